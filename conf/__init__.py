@@ -1,0 +1,1 @@
+"""Configs, one folder for each recipe."""

@@ -1,0 +1,63 @@
+# Learns from about a thousand pairs on two CPU cores. Every other config is laid over this one.
+seed: 1
+corpus: {} # Options of the corpus's reader.
+split: { valid: 0.04, test: 0.1, most_pairs: 1000 } # Only for splits that the corpus lacks.
+max_seconds: 60 # Of one recording.
+
+codebook:
+  model: openai/whisper-base
+  features: { encoder: whisper, layer: 6, subtract_mean: false, smoothing: 1, collapse: true }
+  size: 400
+  max_frames: 50000
+perturbed_copies: 1 # Of each training recording, as further sources for the translator.
+
+translator:
+  model:
+    width: 128
+    heads: 4
+    hidden: 256
+    encoder_layers: 2
+    decoder_layers: 2
+    dropout: 0
+    convolutional_front: true
+  corruption: { source_mask: 0.15, history_mask: 0.25, mask_span: 3, unit_swap: 0.15 }
+  label_smoothing: 0.1
+  training:
+    updates: 3000
+    batch_size: 32
+    max_tokens: 6000
+    optimizer: muon
+    learning_rate: 0.01
+    schedule: linear
+    warmup: 50
+    weight_decay: 0.1
+    save_every: 250
+    options: [] # Further words for fairseq-train.
+
+vocoder:
+  kind: source-filter
+  model: { width: 128, unit_layers: 3, frame_layers: 3 }
+  training:
+    updates: 1500
+    batch_size: 12
+    max_tokens: 3000
+    optimizer: muon
+    learning_rate: 0.01
+    schedule: linear
+    warmup: 30
+    weight_decay: 0.05
+    save_every: 250
+    options: []
+
+fine_tuning: # With --init.
+  learning_rate_factor: 0.5
+  rehearsal_pairs: 500 # Spoken by the earlier model, for each of its language pairs that is absent.
+
+beam: 5
+
+scoring:
+  # For each language, the first that reads the validation recordings well; else the best.
+  recognisers: [wav2vec2:facebook/wav2vec2-base-960h, whisper:openai/whisper-base]
+  trial_sentences: 12
+  good_cer: 10
+  usable_cer: 30 # Above this, outputs are judged by their units alone.

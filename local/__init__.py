@@ -1,0 +1,1 @@
+"""One reader for each corpus, from its raw layout to a manifest."""

@@ -1,0 +1,83 @@
+"""The phrasebook, spoken by synthetic voices."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from transmodal.config import Settings
+from transmodal.errors import InputError
+from transmodal.local.phrasebook import MOST_SENTENCES, write_sentences
+from transmodal.media import write_wav
+from transmodal.runtime import in_threads, progress
+from transmodal.speech.pairs import Pair, Side
+from transmodal.voices import load_voice
+
+
+class SpokenPhrases:
+    provenance = (
+        "All data is synthetic: sentences from a small grammar, spoken by text-to-speech voices."
+    )
+
+    @dataclass
+    class Options(Settings):
+        train: int = 1100
+        valid: int = 40
+        test: int = 240
+        seed: int = 0
+        english_voice: str = "piper:en_US-ljspeech-medium"
+        korean_voices: tuple[str, ...] = (
+            "espeak:ko+m1",
+            "espeak:ko+m3",
+            "espeak:ko+f2",
+            "espeak:ko+f4",
+        )
+        unseen_korean_voice: str = "espeak:ko+f5"  # Speaks every third test sentence, and no other.
+
+        def check(self) -> None:
+            self.require_positive("train", "valid", "test")
+            if self.train + self.valid + self.test > MOST_SENTENCES:
+                raise ValueError(f"the phrasebook holds at most {MOST_SENTENCES} sentences")
+            if not self.korean_voices:
+                raise ValueError("korean_voices is empty")
+
+    def __init__(self, location: Path | None, options: Options) -> None:
+        if location is not None:
+            raise InputError(
+                "the phrases recipe writes its own corpus; use egs/pairs/s2st for --corpus"
+            )
+        self._options = options
+
+    def files(self) -> list[Path]:
+        return []
+
+    def pairs(self, folder: Path, jobs: int) -> list[Pair]:
+        pairs = list(self._plan())
+        sides = [side for pair in pairs for side in (pair.source, pair.target)]
+        unspoken = [side for side in sides if not (folder / side.audio).exists()]
+        voices = {name: load_voice(name) for name in {side.speaker for side in unspoken}}
+
+        def speak(side: Side) -> None:
+            # espeak-ng repeats itself exactly, so its pace has to vary instead.
+            pace = random.Random(side.audio).uniform(0.9, 1.15) if side.language == "ko" else 1.0
+            write_wav(folder / side.audio, [voices[side.speaker].speak(side.text, pace)])
+
+        for _ in progress(in_threads(speak, unspoken, 2 * jobs), "speaking", len(unspoken)):
+            pass
+        return pairs
+
+    def _plan(self) -> Iterator[Pair]:
+        options = self._options
+        # Test sentences come first, so that they stay the same when the training set grows.
+        splits = ["test"] * options.test + ["valid"] * options.valid + ["train"] * options.train
+        for index, (split, text) in enumerate(
+            zip(splits, write_sentences(len(splits), options.seed), strict=True)
+        ):
+            voice = options.korean_voices[index % len(options.korean_voices)]
+            if split == "test" and index % 3 == 2:
+                voice = options.unseen_korean_voice
+            name = f"{split}{index:05}"
+            korean = Side("ko", f"ko/{name}.wav", text.ko, voice)
+            yield Pair(
+                name, split, korean, Side("en", f"en/{name}.wav", text.en, options.english_voice)
+            )

@@ -1,0 +1,15 @@
+"""The fairseq user directory: `fairseq-train --user-dir plugins`.
+
+fairseq imports tasks/ and models/ by itself; everything else is imported here.
+"""
+
+from transmodal import registry
+from transmodal.runtime import keep_freed_memory
+
+from . import checkpoints, optimizers  # noqa: F401
+from .criterions import vocoder_loss  # noqa: F401
+
+keep_freed_memory()
+checkpoints.make_safe()
+for _name in registry.names("fairseq"):
+    registry.get("fairseq", _name)

@@ -1,0 +1,47 @@
+"""What the tasks' datasets share: batches of similar length, drawn afresh each epoch."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from fairseq.data import FairseqDataset
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from transmodal.units.sequences import Integers
+
+
+def padded(rows: Sequence[object], value: int = 0) -> Tensor:
+    return pad_sequence(
+        [torch.as_tensor(row) for row in rows], batch_first=True, padding_value=value
+    )
+
+
+class ShuffledBySize(FairseqDataset):
+    def __init__(self, sizes: Sequence[int], groups: Sequence[int], seed: int | None) -> None:
+        """Batches keep `groups` apart where they can. With no `seed` the order is fixed."""
+        self.sizes, self._groups = np.array(sizes, np.int64), np.array(groups, np.int64)
+        self._seed, self.epoch = seed, 1
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def num_tokens(self, index: int) -> int:
+        return int(self.sizes[index])
+
+    size = num_tokens
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    @property
+    def can_reuse_epoch_itr_across_epochs(self) -> bool:
+        return self._seed is None
+
+    def ordered_indices(self) -> Integers:
+        blur = (
+            0.0
+            if self._seed is None
+            else np.random.default_rng([self._seed, self.epoch]).normal(0, 0.1, len(self))
+        )
+        return np.lexsort([np.log(self.sizes) + blur, self._groups])

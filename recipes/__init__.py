@@ -1,0 +1,1 @@
+"""One numbered stage list for each recipe."""

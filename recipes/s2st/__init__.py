@@ -1,0 +1,1 @@
+"""Textless speech-to-speech translation, from parallel speech to a scored bundle."""

@@ -1,0 +1,95 @@
+"""Translating the test pairs through the bundle, exactly as `transmodal translate` would."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from transmodal.bundle import Bundle
+from transmodal.files import atomic_folder
+from transmodal.manifest import read_manifest, write_manifest
+from transmodal.media import Waveform, write_wav
+from transmodal.runtime import in_groups, progress
+from transmodal.speech.audio_corpus import AudioCorpus, Link
+from transmodal.speech.recording import UnitRecording
+from transmodal.speech.system import SpeechTranslator
+
+# The output, and its two ceilings.
+VERSIONS = ("translation", "resynthesis", "reference")
+_PAIRS_TOGETHER = 128
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str  # The pair's id, as a file name.
+    link: Link
+    units: list[int]
+
+
+def direction_folder(folder: Path, direction: tuple[str, str]) -> Path:
+    return folder / "_".join(direction)
+
+
+def read_outputs(folder: Path) -> list[Output]:
+    return list(read_manifest(folder / "outputs.jsonl", Output))
+
+
+def decode(model: Path, audio: AudioCorpus, folder: Path) -> None:
+    """Write `<source>_<target>/{source,translation,resynthesis,reference}/<id>.wav`."""
+    system = SpeechTranslator(Bundle.open(model))
+    for direction, links in audio.directions("test").items():
+        if not direction_folder(folder, direction).exists():
+            with atomic_folder(direction_folder(folder, direction)) as partial:
+                groups = in_groups(
+                    progress(links, " -> ".join(direction)), lambda _: 1, _PAIRS_TOGETHER
+                )
+                outputs = (
+                    each
+                    for group in groups
+                    for each in _decode_group(system, audio, group, direction, partial)
+                )
+                write_manifest(partial / "outputs.jsonl", outputs)
+
+
+def _decode_group(
+    system: SpeechTranslator,
+    audio: AudioCorpus,
+    links: list[Link],
+    direction: tuple[str, str],
+    folder: Path,
+) -> list[Output]:
+    sources = [audio.waveform(link.source) for link in links]
+    references = [audio.waveform(link.target) for link in links]
+    translations = system.translate_units(
+        _units(system, sources, direction[0]), direction[1], direction[0]
+    )
+    resyntheses = _units(system, references, direction[1])
+    outputs = []
+    for index, link in enumerate(links):
+        name = re.sub(r"[^\w-]", lambda found: f"%{ord(found[0]):02X}", link.id)
+        versions = {
+            "source": sources[index],
+            "translation": _speech(system, translations[index]),
+            "resynthesis": _speech(system, resyntheses[index]),
+            "reference": references[index],
+        }
+        for version, samples in versions.items():
+            write_wav(folder / version / f"{name}.wav", [samples])
+        outputs.append(Output(name, link, translations[index].units()))
+    return outputs
+
+
+def _units(
+    system: SpeechTranslator, waveforms: list[Waveform], language: str
+) -> list[UnitRecording]:
+    """A recording in which the system finds no speech gets no units, and so counts against it."""
+    kind = system.quantiser.kind
+    return [
+        UnitRecording(kind, language, found.segments if isinstance(found, UnitRecording) else [])
+        for found in system.units_of_each(waveforms)
+    ]
+
+
+def _speech(system: SpeechTranslator, recording: UnitRecording) -> Waveform:
+    return system.speak(recording) if recording.segments else np.zeros(1, np.float32)

@@ -1,0 +1,83 @@
+"""Gathering the trained parts, and what inference needs to know of the corpus, into a bundle."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from rapidfuzz.distance import Levenshtein
+from torch import Tensor
+
+from transmodal.pauses import Cutter, longest_pause
+from transmodal.recipes.s2st.config import Config
+from transmodal.speech.audio_corpus import AudioCorpus
+from transmodal.speech.parts import Description, build_vocoder, save_parts
+from transmodal.speech.unit_corpus import UnitCorpus
+from transmodal.speech.vocoder import Vocoder
+from transmodal.units.quantiser import Quantiser
+
+_CANDIDATE_VOICES = 8
+_TRIAL_SENTENCES = 24
+_SAMPLED_UTTERANCES = 2000
+
+
+def export_bundle(
+    exp: Path, config: Config, translator: dict[str, Tensor], vocoder: dict[str, Tensor]
+) -> None:
+    corpus, quantiser = UnitCorpus(exp / "units"), Quantiser(exp / "codebook")
+    corpus.vocabulary.kind.require_same(quantiser.kind, quantiser.folder)
+    speaker = build_vocoder(config.vocoder.kind, config.vocoder.model, quantiser.kind)
+    speaker.load_state_dict(vocoder)
+    speaker.to(quantiser.device).eval()
+    profiles = {}
+    for language in corpus.vocabulary.languages:
+        counts = torch.tensor(corpus.usage(language)) + 1
+        profiles[f"usage.{language}"] = (counts / counts.sum()).log()
+        profiles[f"voice.{language}"] = _clearest_voice(corpus, language, speaker, quantiser)
+    description = Description(
+        corpus.vocabulary,
+        sorted(corpus.audio.directions("train")),
+        config.translator.model,
+        config.vocoder.kind,
+        config.vocoder.model,
+        _cutter(corpus.audio),
+        config.beam,
+    )
+    parts = {"translator": translator, "vocoder": vocoder, "languages": profiles}
+    save_parts(exp / "model", description, quantiser.folder, parts)
+
+
+def _cutter(audio: AudioCorpus) -> Cutter:
+    """Cut long recordings into pieces like the ones that the model was trained on."""
+    utterances = audio.select("train")
+    sample = utterances[:: 1 + len(utterances) // _SAMPLED_UTTERANCES]
+    inner_pause = np.percentile([longest_pause(audio.waveform(each)) for each in sample], 99)
+    longest = max(map(audio.seconds, utterances))
+    return Cutter(round(float(np.clip(inner_pause + 0.06, 0.3, 1.5)), 2), round(1.25 * longest, 2))
+
+
+def _clearest_voice(
+    corpus: UnitCorpus, language: str, vocoder: Vocoder, quantiser: Quantiser
+) -> Tensor:
+    """Of the language's main speakers, the one in whose voice units best survive being spoken."""
+    audio = corpus.audio
+    by_speaker = defaultdict(list)
+    for utterance in audio.select("train", language):
+        by_speaker[audio.utterances[utterance].speaker].append(utterance)
+    groups = sorted(by_speaker.values(), key=len, reverse=True)[:_CANDIDATE_VOICES]
+    voices = [torch.stack([corpus.voice(each) for each in group]).mean(dim=0) for group in groups]
+    # Unnamed speakers may be many, and their mean nobody's voice: try single recordings too.
+    voices += [corpus.voice(each) for each in by_speaker.get("", [])[:_CANDIDATE_VOICES]]
+    if len(voices) == 1:
+        return voices[0]
+    held_out = audio.select("valid", language) or audio.select("train", language)
+    sentences = [corpus.units(each) for each in held_out[:_TRIAL_SENTENCES]]
+
+    def errors(voice: Tensor) -> int:
+        heard = quantiser.quantise(vocoder.speak(sentences, voice))
+        return sum(
+            Levenshtein.distance(said.tolist(), units.tolist())
+            for said, (units, _) in zip(sentences, heard, strict=True)
+        )
+
+    return min(voices, key=errors)

@@ -1,0 +1,186 @@
+"""results.json, report.html, and the summary that ends a run."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from transmodal.files import write_json
+from transmodal.manifest import read_manifest
+from transmodal.media import read_audio
+from transmodal.recipes.s2st.config import Config
+from transmodal.recipes.s2st.decoding import VERSIONS, direction_folder, read_outputs
+from transmodal.recipes.s2st.scoring import RESULTS_FILE, Result
+from transmodal.report import Clip, Report, plot
+from transmodal.scoring.files import read_transcripts
+from transmodal.speech.audio_corpus import AudioCorpus
+from transmodal.speech.pairs import SPLITS
+from transmodal.speech.unit_corpus import UnitCorpus
+from transmodal.stages import Experiment
+
+_SAMPLES = 6
+_METRICS = {
+    "asr_bleu": "ASR-BLEU",
+    "asr_wer": "Word error",
+    "asr_cer": "Character error",
+    "uer": "Unit error",
+    "nearest": "Reference is nearest",
+}
+_CONDITIONS = {
+    "": "Translation",
+    "unseen_voice": "Translation, of voices never trained on",
+    "audio": "Translation, units taken from its audio",
+    "resynthesis": "Ceiling: the reference, resynthesised",
+    "reference": "Ceiling: the reference audio",
+    "shuffled": "Control: shuffled sources",
+}
+
+
+def _results(exp: Path) -> list[Result]:
+    return list(read_manifest(exp / "score" / RESULTS_FILE, Result))
+
+
+def write_report(
+    experiment: Experiment,
+    name: str,
+    provenance: str,
+    config: Config,
+    losses: Mapping[str, Mapping[str, Mapping[int, float]]],
+) -> None:
+    exp, report = experiment.folder, Report(f"transmodal: {name}")
+    corpus, results = UnitCorpus(exp / "units"), _results(exp)
+    counts = (
+        f"{sum(map(len, corpus.audio.directions(split).values())) // 2} {split}" for split in SPLITS
+    )
+    report.paragraph(
+        f"{provenance} Pairs: {', '.join(counts)}. Vocoder: {config.vocoder.kind}. "
+        "Figures are in percent, with 95% bootstrap intervals."
+    )
+    for direction in corpus.audio.directions("test"):
+        report.heading(" \N{RIGHTWARDS ARROW} ".join(direction))
+        _add_scores(report, [each for each in results if each.direction == direction])
+        _add_samples(report, corpus.audio, exp, direction)
+    _add_plots(report, corpus, exp / "plots", losses)
+    report.heading("Signatures")
+    signatures = {(_METRICS[each.metric], each.score.signature): None for each in results}
+    report.table(["Metric", "Signature"], list(signatures))
+    report.write(exp / "report.html")
+    flat = {
+        each.name + suffix: round(value, 2)
+        for each in results
+        for suffix, value in zip(
+            ("", "_low", "_high"), (each.score.score, *each.score.interval), strict=True
+        )
+    }
+    write_json(exp / "results.json", flat | {"minutes": round(experiment.minutes(), 2)})
+
+
+def _add_scores(report: Report, results: Sequence[Result]) -> None:
+    scores = {(each.condition, each.metric): each.score for each in results}
+    metrics = [name for name in _METRICS if any(each.metric == name for each in results)]
+    rows = []
+    for condition, title in _CONDITIONS.items():
+        found = [scores.get((condition, metric)) for metric in metrics]
+        if sentences := sorted({each.sentences for each in found if each}):
+            cells = [
+                f"{each.score:.1f} ({each.interval[0]:.1f} to {each.interval[1]:.1f})"
+                if each
+                else ""
+                for each in found
+            ]
+            rows.append([title, " or ".join(map(str, sentences)), *cells])
+    report.table(["", "Sentences", *(_METRICS[name] for name in metrics)], rows)
+    if ("", "asr_bleu") not in scores:
+        report.paragraph(
+            "No recogniser reads the reference audio, or it has no text, so the outputs are "
+            "judged by their units."
+        )
+
+
+def _add_samples(report: Report, audio: AudioCorpus, exp: Path, direction: tuple[str, str]) -> None:
+    decoded, scored = (direction_folder(exp / stage, direction) for stage in ("decode", "score"))
+    heard = {path.stem: read_transcripts(path) for path in scored.glob("*.txt")}
+    rows = []
+    for output in read_outputs(decoded)[:_SAMPLES]:
+        captions = {
+            version: f"heard: {heard[version][output.name].lower()}"
+            for version in VERSIONS
+            if output.name in heard.get(version, {})
+        }
+        captions["source"] = audio.utterances[output.link.source].text
+        captions["reference"] = audio.utterances[output.link.target].text
+        rows.append(
+            [
+                Clip(
+                    read_audio(decoded / version / f"{output.name}.wav"), captions.get(version, "")
+                )
+                for version in ("source", *VERSIONS)
+            ]
+        )
+    report.table([version.capitalize() for version in ("source", *VERSIONS)], rows)
+
+
+def _add_plots(
+    report: Report,
+    corpus: UnitCorpus,
+    folder: Path,
+    losses: Mapping[str, Mapping[str, Mapping[int, float]]],
+) -> None:
+    report.heading("Training")
+    for model, curves in losses.items():
+        with plot(folder / f"{model}.png", model.capitalize(), "update", "loss") as axes:
+            for part, curve in curves.items():
+                axes.plot(
+                    *zip(*sorted(curve.items()), strict=True),
+                    label=part,
+                    marker="." if part == "valid" else "",
+                )
+        report.image(folder / f"{model}.png", f"Loss of the {model} by update")
+    report.heading("Unit usage")
+    with plot(
+        folder / "units.png", "Units in the training speech", "units, commonest first", "count"
+    ) as axes:
+        for language in corpus.vocabulary.languages:
+            used = sorted(filter(None, corpus.usage(language).tolist()), reverse=True)
+            axes.semilogy(
+                used, label=f"{language}: {len(used)} of {corpus.vocabulary.kind.count} used"
+            )
+    report.image(folder / "units.png", "How often each unit occurs in each language")
+
+
+def closing_words(exp: Path) -> str:
+    results = _results(exp)
+    by_text = {
+        each.direction for each in results if each.metric == "asr_bleu" and not each.condition
+    }
+    shown = [
+        each
+        for each in results
+        if each.metric in (("asr_bleu", "asr_wer") if each.direction in by_text else ("nearest",))
+    ]
+    direction = results[0].direction
+    decoded = direction_folder(exp / "decode", direction)
+    example = decoded / "source" / f"{read_outputs(decoded)[0].name}.wav"
+    command = [
+        "transmodal",
+        "translate",
+        str(example),
+        "--model",
+        str(exp / "model"),
+        "--to",
+        direction[1],
+        "--out-dir",
+        "out",
+    ]
+    return "\n".join(
+        [
+            "",
+            *(
+                f"{each.name:<32}{each.score.score:6.1f}"
+                for each in sorted(shown, key=lambda each: (each.direction, each.metric))
+            ),
+            "",
+            f"Listen:    {(exp / 'report.html').resolve()}",
+            f"           {(decoded / 'translation').resolve()}",
+            f"Translate: {shlex.join(command)}",
+        ]
+    )

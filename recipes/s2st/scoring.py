@@ -1,0 +1,211 @@
+"""Scoring each direction beside its ceilings: by a recogniser where one reads it, and by units."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cdist
+
+from transmodal import registry
+from transmodal.manifest import write_manifest
+from transmodal.media import read_audio
+from transmodal.pauses import FRAME
+from transmodal.recipes.s2st.config import ScoringConfig
+from transmodal.recipes.s2st.decoding import VERSIONS, Output, direction_folder, read_outputs
+from transmodal.runtime import progress
+from transmodal.scoring.bootstrap import Score, score
+from transmodal.scoring.files import read_transcripts, write_transcripts
+from transmodal.scoring.metrics import Accuracy, CharacterErrorRate, UnitErrorRate
+from transmodal.scoring.normalise import normalise
+from transmodal.scoring.recognisers import load_recogniser, transcribe, transcribe_files
+from transmodal.speech.audio_corpus import AudioCorpus
+from transmodal.speech.unit_corpus import UnitCorpus
+from transmodal.units.quantiser import Quantiser
+
+RESULTS_FILE = "scores.jsonl"
+_TEXT_METRICS = {"asr_bleu": "asr-bleu", "asr_wer": "wer", "asr_cer": "cer"}
+
+_recogniser = cache(load_recogniser)
+
+
+@dataclass(frozen=True)
+class Result:
+    metric: str
+    direction: tuple[str, str]
+    condition: str  # Empty for the system's translations of the whole test set.
+    score: Score
+
+    @property
+    def name(self) -> str:
+        return "_".join(filter(None, (self.metric, *self.direction, self.condition)))
+
+
+def score_outputs(
+    corpus: UnitCorpus, quantiser: Quantiser, decoded: Path, folder: Path, config: ScoringConfig
+) -> None:
+    judge_of = cache(lambda language: _choose_recogniser(corpus.audio, language, config))
+    results: list[Result] = []
+    for direction in corpus.audio.directions("test"):
+        test = _Test(
+            corpus,
+            direction,
+            direction_folder(decoded, direction),
+            direction_folder(folder, direction),
+        )
+        recogniser, usable = judge_of(direction[1])
+        if recogniser and usable:
+            results += test.by_text(recogniser, VERSIONS)
+        elif recogniser:
+            results += test.by_text(recogniser, ["reference"], config.trial_sentences)
+        results += test.by_units(None if usable else quantiser)
+    _recogniser.cache_clear()
+    write_manifest(folder / RESULTS_FILE, results)
+
+
+def _choose_recogniser(
+    audio: AudioCorpus, language: str, config: ScoringConfig
+) -> tuple[str | None, bool]:
+    """Judged on recordings outside the test set; also says whether it reads them well enough."""
+    candidates = audio.select("valid", language) + audio.select("train", language)
+    candidates += audio.select("test", language)  # Reached only if nothing else has a text.
+    trial = [each for each in candidates if audio.utterances[each].text][: config.trial_sentences]
+    texts = [audio.utterances[each].text for each in trial]
+    errors: dict[str, float] = {}
+    for name in config.recognisers if trial else ():
+        if _recogniser(name).knows(language):
+            heard = list(transcribe(_recogniser(name), map(audio.waveform, trial), language))
+            errors[name] = score(CharacterErrorRate(language), texts, heard).score
+            print(
+                f"   {name} reads the {language} recordings with {errors[name]:.0f}% character error"
+            )
+            if errors[name] <= config.good_cer:
+                break
+    if not errors:
+        return None, False
+    best = min(errors, key=errors.__getitem__)
+    return best, errors[best] <= config.usable_cer
+
+
+class _Test:
+    """The outputs of one direction."""
+
+    def __init__(
+        self, corpus: UnitCorpus, direction: tuple[str, str], decoded: Path, folder: Path
+    ) -> None:
+        self._corpus, self._direction, self._decoded, self._folder = (
+            corpus,
+            direction,
+            decoded,
+            folder,
+        )
+        self._outputs = read_outputs(decoded)
+        self._utterances = corpus.audio.utterances
+        self._trained_voices = {
+            self._utterances[each].speaker for each in corpus.audio.select("train", direction[0])
+        }
+
+    def by_text(
+        self, recogniser: str, versions: Sequence[str], most: int | None = None
+    ) -> Iterator[Result]:
+        outputs = [each for each in self._outputs if self._text(each)][:most]
+        if not outputs:
+            return
+        write_transcripts(
+            self._folder / "text", [(each.name, self._text(each)) for each in outputs]
+        )
+        for version in versions:
+            heard = self._transcripts(recogniser, version, outputs)
+            for condition, chosen in self._conditions(version, outputs):
+                texts = (
+                    [self._text(outputs[index]) for index in chosen],
+                    [heard[index] for index in chosen],
+                )
+                for name, metric in _TEXT_METRICS.items():
+                    scorer = registry.get("metrics", metric)(self._direction[1])
+                    yield Result(
+                        name,
+                        self._direction,
+                        condition,
+                        score(scorer, *texts, recogniser=recogniser),
+                    )
+
+    def by_units(self, quantiser: Quantiser | None) -> Iterator[Result]:
+        """With a quantiser, the audio is turned back into units too, which tests the vocoder."""
+        written = [each.units for each in self._outputs]
+        # Each output in the place of another is what a shuffled source would give.
+        order = np.random.default_rng(0).permutation(len(written))
+        shuffled = [written[index] for index in np.roll(order, 1)[np.argsort(order)]]
+        systems = {"translation": written, "shuffled": shuffled}
+        for version, condition in (
+            (("translation", "audio"), ("resynthesis", "resynthesis")) if quantiser else ()
+        ):
+            assert quantiser is not None
+            waveforms = (
+                np.pad(read_audio(path), (0, FRAME * 2))
+                for path in progress(self._paths(version, self._outputs), "units")
+            )
+            systems[condition] = [units.tolist() for units, _ in quantiser.quantise(waveforms)]
+        references = [self._corpus.units(each.link.target).tolist() for each in self._outputs]
+        language = self._direction[1]
+        for version, sequences in systems.items():
+            found = self._is_nearest(sequences, references)
+            for condition, chosen in self._conditions(version, self._outputs):
+                pairs = (
+                    [references[index] for index in chosen],
+                    [sequences[index] for index in chosen],
+                )
+                yield Result(
+                    "uer", self._direction, condition, score(UnitErrorRate(language), *pairs)
+                )
+                hits = [found[index] for index in chosen]
+                yield Result(
+                    "nearest",
+                    self._direction,
+                    condition,
+                    score(Accuracy(language), [True] * len(hits), hits),
+                )
+
+    def _is_nearest(self, sequences: list[list[int]], references: list[list[int]]) -> list[bool]:
+        """Whether a recording of the right sentence is strictly nearer than all others."""
+        sentences = np.array(
+            [
+                normalise(self._text(each), self._direction[1]) or f"#{each.link.target}"
+                for each in self._outputs
+            ]
+        )
+        distances = cdist(sequences, references, scorer=Levenshtein.distance)
+        return [
+            bool((sentences[row == row.min()] == sentence).all())
+            for row, sentence in zip(distances, sentences, strict=True)
+        ]
+
+    def _conditions(
+        self, version: str, outputs: list[Output]
+    ) -> Iterator[tuple[str, Sequence[int]]]:
+        yield "" if version == "translation" else version, range(len(outputs))
+        speakers = [self._utterances[each.link.source].speaker for each in outputs]
+        unseen = [
+            index
+            for index, name in enumerate(speakers)
+            if name and name not in self._trained_voices
+        ]
+        if version == "translation" and unseen:
+            yield "unseen_voice", unseen
+
+    def _text(self, output: Output) -> str:
+        return self._utterances[output.link.target].text
+
+    def _paths(self, version: str, outputs: list[Output]) -> list[Path]:
+        return [self._decoded / version / f"{each.name}.wav" for each in outputs]
+
+    def _transcripts(self, recogniser: str, version: str, outputs: list[Output]) -> list[str]:
+        path = self._folder / f"{version}.txt"
+        if not path.exists():
+            heard = transcribe_files(
+                _recogniser(recogniser), self._paths(version, outputs), self._direction[1]
+            )
+            write_transcripts(path, zip((each.name for each in outputs), heard, strict=True))
+        return list(read_transcripts(path).values())

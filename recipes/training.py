@@ -1,0 +1,185 @@
+"""The one trainer: a `fairseq-train` command, printed, run and resumed."""
+
+import argparse
+import ctypes
+import json
+import shlex
+import signal
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from transmodal import registry
+from transmodal.config import Settings
+from transmodal.errors import InputError
+from transmodal.running import Run
+from transmodal.runtime import progress
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_NEVER = 10**9
+_SLURM_PORT = 29500
+
+
+@dataclass
+class TrainingSettings(Settings):
+    updates: int
+    batch_size: int
+    max_tokens: int
+    optimizer: Literal["muon", "adam"]
+    learning_rate: float
+    schedule: Literal["linear", "inverse_sqrt"]
+    warmup: int
+    weight_decay: float
+    save_every: int
+    options: list[str]
+
+    def check(self) -> None:
+        self.require_positive(
+            "updates", "batch_size", "max_tokens", "learning_rate", "warmup", "save_every"
+        )
+
+
+def require_fairseq() -> None:
+    if find_spec("fairseq") is None:
+        raise InputError(
+            "training needs fairseq: use ./run.sh, or install transmodal[train] on Python 3.11"
+        )
+
+
+def _flags(values: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in values.items():
+        if value is not False and value is not None:
+            yield f"--{name.replace('_', '-')}"
+            if value is not True:
+                yield str(value)
+
+
+@dataclass(frozen=True)
+class Training:
+    data: Path
+    folder: Path
+    model: Mapping[str, Any]  # fairseq's options for the task, the model and the criterion.
+    settings: TrainingSettings
+    seed: int
+    run: Run
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint_last.pt"
+
+    @property
+    def _log(self) -> Path:
+        return self.folder / "train.log"
+
+    def command(self) -> list[str]:
+        settings, nodes, gpus = self.settings, self.run.nodes, self.run.ngpu
+        if nodes > 1 and not gpus:
+            raise InputError("--nodes needs --ngpu, the number of GPUs on each node")
+        linear = settings.schedule == "linear"
+        options = {
+            "user_dir": registry.plugin_dir(),
+            **self.model,
+            "optimizer": settings.optimizer,
+            "adam_betas": "(0.9,0.98)" if settings.optimizer == "adam" else None,
+            "lr": settings.learning_rate,
+            "lr_scheduler": "polynomial_decay" if linear else settings.schedule,
+            "total_num_update": settings.updates if linear else None,
+            "warmup_updates": min(settings.warmup, max(1, settings.updates // 2)),
+            "weight_decay": settings.weight_decay,
+            "clip_norm": 1,
+            "max_update": settings.updates,
+            "batch_size": settings.batch_size,
+            "max_tokens": settings.max_tokens,
+            "required_batch_size_multiple": 1,
+            "num_workers": 0 if not gpus else 2,
+            "seed": self.seed,
+            "save_dir": self.folder,
+            "save_interval_updates": settings.save_every,
+            "keep_interval_updates": 1,
+            # Small corpora have short epochs, too many to validate and save after each.
+            "save_interval": _NEVER,
+            "validate_interval": _NEVER,
+            "no_epoch_checkpoints": True,
+            "log_format": "json",
+            "log_interval": max(1, min(settings.updates // 20, 25)),
+            "cpu": gpus == 0,
+            "distributed_world_size": gpus * nodes if gpus else None,
+            "distributed_port": _SLURM_PORT if nodes > 1 else None,
+        }
+        launcher = ["srun", f"--nodes={nodes}", "--ntasks-per-node=1"] if nodes > 1 else []
+        return [*launcher, "fairseq-train", str(self.data), *_flags(options), *settings.options]
+
+    def start(self) -> None:
+        """Train, continuing from the last checkpoint if there is one."""
+        require_fairseq()
+        command = self.command()
+        print(shlex.join(command), flush=True)
+        command[command.index("fairseq-train")] = str(
+            Path(sysconfig.get_path("scripts"), "fairseq-train")
+        )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        last_line = ""
+        with (
+            self._log.open("a", buffering=1, encoding="utf-8") as log,
+            progress(None, "training", self.settings.updates) as bar,
+            subprocess.Popen(
+                command,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                preexec_fn=_die_with_parent if sys.platform == "linux" else None,
+            ) as trainer,
+        ):
+            for line in trainer.stdout or ():
+                log.write(line)
+                last_line = line.strip() or last_line
+                if point := _logged_loss(line):
+                    bar.set_postfix_str(f"{point[0]} loss {point[2]:.3f}", refresh=False)
+                    bar.update(point[1] - bar.n)
+        if trainer.returncode != 0:
+            raise InputError(
+                f"{self._log}: fairseq-train failed with status {trainer.returncode}: {last_line[:300]}"
+            )
+
+    def losses(self) -> dict[str, dict[int, float]]:
+        """The `train` and `valid` loss by update."""
+        curves: dict[str, dict[int, float]] = {"train": {}, "valid": {}}
+        with self._log.open(encoding="utf-8") as log:
+            for part, update, loss in filter(None, map(_logged_loss, log)):
+                curves[part][update] = loss
+        return curves
+
+    def weights(self) -> dict[str, "Tensor"]:
+        """The trained network's state, without fairseq's wrapper."""
+        import torch
+
+        with torch.serialization.safe_globals([argparse.Namespace]):
+            state = torch.load(self.checkpoint, map_location="cpu", weights_only=True)["model"]
+        prefix = "network."
+        return {
+            name.removeprefix(prefix): value.float()
+            for name, value in state.items()
+            if name.startswith(prefix)
+        }
+
+
+def _logged_loss(line: str) -> tuple[str, int, float] | None:
+    for logger, part, prefix in (("train_inner", "train", ""), ("valid", "valid", "valid_")):
+        _, found, text = line.partition(f"| {logger} | {{")
+        if found and text.rstrip().endswith("}"):
+            values = json.loads("{" + text)
+            return part, int(values[f"{prefix}num_updates"]), float(values[f"{prefix}loss"])
+    return None
+
+
+def _die_with_parent() -> None:
+    """Otherwise `kill -9` leaves a trainer that fights the next run for its checkpoints."""
+    set_parent_death_signal = 1
+    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)

@@ -1,0 +1,1 @@
+"""The subcommands of `transmodal`: options only, over functions of the library."""

@@ -1,0 +1,149 @@
+"""The one Transformer block (pre-norm), and the key/value cache that decodes with it."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# Takes queries, keys and values as [batch, heads, time, head width].
+Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+class Memory(NamedTuple):
+    """Encoder states, projected once for one block's cross-attention."""
+
+    keys: Tensor
+    values: Tensor
+    mask: Tensor
+
+
+def sinusoids(start: int, count: int, width: int, device: torch.device) -> Tensor:
+    rates = torch.exp(torch.arange(width // 2, device=device) * (-math.log(1e4) / (width // 2 - 1)))
+    angles = torch.arange(start, start + count, device=device)[:, None] * rates
+    return torch.cat([angles.sin(), angles.cos()], dim=1)
+
+
+def attend_all(valid: Tensor) -> Attend:
+    """Attention over every position that `valid` [batch, time] marks."""
+    mask = valid[:, None, None]
+    return lambda q, k, v: functional.scaled_dot_product_attention(q, k, v, mask)
+
+
+def attend_past(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    return functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+
+
+def attend_packed(lengths: Sequence[int]) -> Attend:
+    """Attention within each of several sequences laid end to end, which need no padding."""
+
+    def attend(*qkv: Tensor) -> Tensor:
+        sequences = zip(*(part.split(list(lengths), dim=2) for part in qkv), strict=True)
+        return torch.cat([functional.scaled_dot_product_attention(*s) for s in sequences], dim=2)
+
+    return attend
+
+
+class Block(nn.Module):
+    """Self-attention, cross-attention if `crosses`, then a feed-forward layer."""
+
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        hidden: int,
+        dropout: float = 0.0,
+        crosses: bool = False,
+        activation: Callable[[Tensor], Tensor] = torch.relu,
+    ) -> None:
+        super().__init__()
+        self.heads, self.dropout, self.activation = heads, dropout, activation
+        self.self_norm = nn.LayerNorm(width)
+        self.self_qkv = nn.Linear(width, 3 * width)
+        self.self_out = nn.Linear(width, width)
+        if crosses:
+            self.cross_norm = nn.LayerNorm(width)
+            self.cross_q = nn.Linear(width, width)
+            self.cross_kv = nn.Linear(width, 2 * width)
+            self.cross_out = nn.Linear(width, width)
+        self.feed_norm = nn.LayerNorm(width)
+        self.feed_in = nn.Linear(width, hidden)
+        self.feed_out = nn.Linear(hidden, width)
+
+    def remember(self, states: Tensor, valid: Tensor) -> Memory:
+        keys, values = self._split(self.cross_kv(states), 2).contiguous()
+        mask = keys.new_zeros(valid.shape).masked_fill(~valid, -math.inf)
+        return Memory(keys, values, mask[:, None, None])
+
+    def forward(self, x: Tensor, attend: Attend, memory: Memory | None = None) -> Tensor:
+        heard = attend(*self._split(self.self_qkv(self.self_norm(x)), 3).unbind())
+        x = self._add(x, self.self_out(heard.transpose(1, 2).flatten(2)))
+        if memory is not None:
+            queries = self._split(self.cross_q(self.cross_norm(x)), 1).squeeze(0)
+            heard = functional.scaled_dot_product_attention(queries, *memory)
+            x = self._add(x, self.cross_out(heard.transpose(1, 2).flatten(2)))
+        return self._add(x, self.feed_out(self.activation(self.feed_in(self.feed_norm(x)))))
+
+    def _split(self, x: Tensor, parts: int) -> Tensor:
+        return x.view(*x.shape[:2], parts, self.heads, -1).permute(2, 0, 3, 1, 4)
+
+    def _add(self, x: Tensor, change: Tensor) -> Tensor:
+        return x + (functional.dropout(change, self.dropout) if self.training else change)
+
+
+class BeamCache:
+    """Keys and values of all the beams of each sentence, stored once as a tree.
+
+    Beams share nearly all their past. So each step appends one slot per beam, and a mask tells
+    each beam which slots are its ancestors: choosing new beams copies the mask, never the keys.
+    """
+
+    _STEPS_BETWEEN_SWEEPS = 12
+
+    def __init__(self, layers: int, beam: int, like: Tensor) -> None:
+        batch, heads, _, head_width = like.shape
+        self._beam, self._used = beam, 0
+        self._slots = like.new_empty(layers, 2, batch, heads, 0, head_width)
+        self._mask = like.new_empty(batch, beam, 0)
+
+    def begin_step(self) -> list[Attend]:
+        """Give each beam a new slot, and return each layer's attention."""
+        if self._used == self._mask.shape[2]:
+            self._sweep()
+        start, self._used = self._used, self._used + self._beam
+        self._mask[:, :, start : self._used].diagonal(dim1=1, dim2=2).zero_()
+        mask = self._mask[:, None, :, : self._used]
+
+        def attend_in(keys: Tensor, values: Tensor) -> Attend:
+            def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+                keys[:, :, start:], values[:, :, start:] = k, v
+                return functional.scaled_dot_product_attention(q, keys, values, mask)
+
+            return attend
+
+        return [attend_in(*layer) for layer in self._slots[..., : self._used, :]]
+
+    def follow(self, parents: Tensor) -> None:
+        """Let each beam continue the one that `parents` [batch, beam] names."""
+        self._mask = self._mask.gather(1, parents[:, :, None].expand_as(self._mask))
+
+    def keep(self, sentences: Tensor) -> None:
+        self._slots, self._mask = self._slots[:, :, sentences], self._mask[sentences]
+
+    def _sweep(self) -> None:
+        """Drop the slots that no beam descends from, and make room for more steps."""
+        alive = (self._mask == 0).any(dim=1)
+        self._used = int(alive.sum(dim=1).max())
+        order = (~alive).to(torch.uint8).argsort(dim=1, stable=True)[:, : self._used]
+        room = self._STEPS_BETWEEN_SWEEPS * self._beam
+        slots = self._slots.new_empty(
+            *self._slots.shape[:4], self._used + room, self._slots.shape[5]
+        )
+        for sentence, kept in enumerate(order):
+            slots[:, :, sentence, :, : self._used] = self._slots[:, :, sentence].index_select(
+                3, kept
+            )
+        mask = self._mask.gather(2, order[:, None].expand(-1, self._beam, -1))
+        self._slots, self._mask = slots, functional.pad(mask, (0, room), value=-math.inf)

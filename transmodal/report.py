@@ -1,0 +1,69 @@
+"""The one report builder: a single HTML file that needs nothing beside it."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from transmodal.files import atomic_file, write_text
+from transmodal.media import Waveform, wav_bytes
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A table cell to listen to."""
+
+    samples: Waveform
+    caption: str = ""
+
+    @property
+    def address(self) -> str:
+        return _data_address("audio/wav", wav_bytes(self.samples))
+
+
+class Report:
+    """All text is escaped when it is written."""
+
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._blocks: list[dict[str, Any]] = []
+
+    def heading(self, text: str) -> None:
+        self._blocks.append({"kind": "heading", "text": text})
+
+    def paragraph(self, text: str) -> None:
+        self._blocks.append({"kind": "paragraph", "text": text})
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str | Clip]]) -> None:
+        self._blocks.append({"kind": "table", "header": header, "rows": rows})
+
+    def image(self, path: Path, description: str) -> None:
+        address = _data_address("image/png", path.read_bytes())
+        self._blocks.append({"kind": "image", "address": address, "text": description})
+
+    def write(self, path: Path) -> None:
+        import jinja2
+
+        source = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
+        template = jinja2.Template(source, autoescape=True, trim_blocks=True)
+        write_text(path, template.render(title=self._title, blocks=self._blocks))
+
+
+def _data_address(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+@contextmanager
+def plot(path: Path, title: str, x_label: str, y_label: str) -> Iterator[Any]:
+    """Yield Matplotlib axes to draw labelled lines on, then save them as a PNG file."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 3), layout="constrained")
+    axes = figure.add_subplot(title=title, xlabel=x_label, ylabel=y_label)
+    axes.grid(alpha=0.25)
+    yield axes
+    axes.legend()
+    with atomic_file(path) as partial:
+        figure.savefig(partial, format="png", dpi=110)

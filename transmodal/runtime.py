@@ -1,0 +1,99 @@
+"""How work is spread over the machine, and how its progress is shown."""
+
+import ctypes
+import os
+import platform
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    import torch
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def pick_device(name: str | None = None) -> "torch.device":
+    import torch
+
+    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each large tensor back to the kernel, only to fault it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 256 << 20)
+        mallopt(mmap_threshold, 32 << 20)
+
+
+def progress(items: Iterable[T] | None, title: str, total: int | None = None) -> Any:
+    """A bar on standard error that appears once work has lasted two seconds."""
+    from tqdm import tqdm
+
+    interval = 0.2 if sys.stderr.isatty() else 20
+    return tqdm(items, title, total, delay=2, mininterval=interval, maxinterval=60, leave=False)
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """Map in order, reading only a little ahead of the consumer."""
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def on_each_core(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Give each of PyTorch's threads whole items, which beats sharing small ones among them."""
+    import torch
+
+    threads = torch.get_num_threads()
+    if len(items) < 2 * threads or torch.cuda.is_available():
+        return [work(item) for item in items]
+    try:
+        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+            return list(pool.map(work, items))
+    finally:
+        torch.set_num_threads(threads)
+
+
+def in_sorted_batches(
+    work: Callable[[list[T]], Sequence[R]],
+    items: Sequence[T],
+    size: Callable[[T], int],
+    budget: int,
+) -> list[R]:
+    """Run `work` on batches of similar size, padded to at most `budget`, keeping the order."""
+    order = sorted(range(len(items)), key=lambda index: -size(items[index]))
+    results: dict[int, R] = {}
+    while len(results) < len(order):
+        count = max(1, budget // max(1, size(items[order[len(results)]])))
+        batch = order[len(results) : len(results) + count]
+        results.update(zip(batch, work([items[index] for index in batch]), strict=True))
+    return [results[index] for index in range(len(items))]
+
+
+def in_groups(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+    """Gather a stream into lists that end as soon as their sizes reach `budget`."""
+    group: list[T] = []
+    total = 0
+    for item in items:
+        group.append(item)
+        total += size(item)
+        if total >= budget:
+            yield group
+            group, total = [], 0
+    if group:
+        yield group

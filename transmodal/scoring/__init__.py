@@ -1,0 +1,1 @@
+"""Metrics with bootstrap intervals, and the recognisers that let them judge speech."""

@@ -1,0 +1,71 @@
+"""A metric's value with its 95% interval, and the paired test between two systems."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from transmodal.scoring import normalise
+from transmodal.scoring.metrics import Counts, Metric
+
+_RESAMPLES, _SEED = 1000, 12345
+
+
+@dataclass(frozen=True)
+class Score:
+    score: float
+    interval: tuple[float, float]
+    sentences: int
+    signature: str
+    against: float | None = None  # The other system's score, in a paired test.
+    p_value: float | None = None
+
+    def __str__(self) -> str:
+        paired = (
+            "" if self.against is None else f", against {self.against:.2f}: p = {self.p_value:.3f}"
+        )
+        low, high = self.interval
+        return f"{self.score:.2f} (95%: {low:.2f} to {high:.2f}; {self.sentences} sentences){paired}\n{self.signature}"
+
+
+def score(
+    metric: Metric,
+    references: Sequence[Any],
+    hypotheses: Sequence[Any],
+    against: Sequence[Any] | None = None,
+    recogniser: str | None = None,
+) -> Score:
+    """Score aligned lists. `recogniser` names what transcribed the hypotheses, if anything did."""
+    normalises = metric.normalises or recogniser is not None
+
+    def prepared(texts: Sequence[Any]) -> Sequence[Any]:
+        return (
+            [normalise.normalise(text, metric.language) for text in texts] if normalises else texts
+        )
+
+    def measured(system: Sequence[Any]) -> tuple[float, Counts]:
+        pairs = zip(prepared(references), prepared(system), strict=True)
+        counts = np.array([metric.count(*pair) for pair in pairs], float)
+        rng = np.random.default_rng(_SEED)  # The same draws for each system pair the test.
+        draws = (rng.integers(len(counts), size=len(counts)) for _ in range(_RESAMPLES))
+        resampled = [
+            metric.value(np.bincount(draw, minlength=len(counts)) @ counts) for draw in draws
+        ]
+        return metric.value(counts.sum(axis=0)), np.array(resampled)
+
+    value, resampled = measured(hypotheses)
+    other = p_value = None
+    if against is not None:
+        other, other_resampled = measured(against)
+        as_extreme = np.abs(resampled - other_resampled - (value - other)) >= abs(value - other)
+        p_value = (int(as_extreme.sum()) + 1) / (_RESAMPLES + 1)
+    signature = [
+        metric.signature(),
+        f"lang:{metric.language}",
+        f"norm:{normalise.VERSION if normalises else 'none'}",
+        f"bs:{_RESAMPLES}|seed:{_SEED}",
+        *([f"asr:{recogniser}"] if recogniser else []),
+    ]
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    return Score(value, (low, high), len(references), "|".join(signature), other, p_value)

@@ -1,0 +1,107 @@
+"""Corpus metrics as sums of per-sentence counts, which is what a bootstrap resamples."""
+
+from collections.abc import Hashable, Sequence
+from importlib.metadata import version
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Counts = NDArray[np.float64]
+
+
+class Metric:
+    """Registered in `transmodal.metrics` and built as `cls(language)`."""
+
+    normalises: ClassVar[bool] = True
+
+    def __init__(self, language: str) -> None:
+        self.language = language.partition("-")[0]
+
+    def count(self, reference: Any, hypothesis: Any) -> Sequence[float]:
+        """The counts of one sentence."""
+        raise NotImplementedError
+
+    def value(self, totals: Counts) -> float:
+        """The score, in percent, of counts summed over sentences."""
+        return float(100 * totals[0] / max(totals[1], 1))
+
+    def signature(self) -> str:
+        raise NotImplementedError
+
+
+class Bleu(Metric):
+    """sacreBLEU on the text as it is."""
+
+    normalises: ClassVar[bool] = False
+    _UNSPACED = ("ja", "lo", "my", "th", "zh")
+
+    def __init__(self, language: str) -> None:
+        from sacrebleu import BLEU
+
+        super().__init__(language)
+        self._tokeniser = "char" if self.language in self._UNSPACED else "13a"
+        self._bleu = BLEU(tokenize=self._tokeniser, effective_order=True)
+
+    def count(self, reference: str, hypothesis: str) -> Sequence[float]:
+        found = self._bleu.sentence_score(hypothesis, [reference])
+        return [*found.counts, *found.totals, found.sys_len, found.ref_len]
+
+    def value(self, totals: Counts) -> float:
+        whole = [int(total) for total in totals]
+        return float(
+            self._bleu.compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], "exp").score
+        )
+
+    def signature(self) -> str:
+        return f"nrefs:1|case:mixed|eff:no|tok:{self._tokeniser}|smooth:exp|sacrebleu:{version('sacrebleu')}"
+
+
+class AsrBleu(Bleu):
+    """sacreBLEU on normalised text."""
+
+    normalises: ClassVar[bool] = True
+
+
+class WordErrorRate(Metric):
+    _ALIGNER = "process_words"
+
+    def count(self, reference: str, hypothesis: str) -> Sequence[float]:
+        import jiwer
+
+        found = getattr(jiwer, self._ALIGNER)(reference, hypothesis)
+        missed = found.substitutions + found.deletions
+        return [missed + found.insertions, missed + found.hits]
+
+    def signature(self) -> str:
+        return f"jiwer:{version('jiwer')}"
+
+
+class CharacterErrorRate(WordErrorRate):
+    _ALIGNER = "process_characters"
+
+
+class UnitErrorRate(Metric):
+    """Edit distance between unit sequences, by the aligner that jiwer uses too."""
+
+    normalises: ClassVar[bool] = False
+
+    def count(
+        self, reference: Sequence[Hashable], hypothesis: Sequence[Hashable]
+    ) -> Sequence[float]:
+        from rapidfuzz.distance import Levenshtein
+
+        return [Levenshtein.distance(reference, hypothesis), len(reference)]
+
+    def signature(self) -> str:
+        return f"rapidfuzz:{version('rapidfuzz')}"
+
+
+class Accuracy(Metric):
+    normalises: ClassVar[bool] = False
+
+    def count(self, reference: object, hypothesis: object) -> Sequence[float]:
+        return [reference == hypothesis, 1]
+
+    def signature(self) -> str:
+        return "exact"

@@ -1,0 +1,56 @@
+"""Named arrays for each item of a long list, stored a few hundred items to a file."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from transmodal.files import atomic_file, digest
+from transmodal.runtime import progress
+
+_ITEMS_PER_SHARD = 256
+
+
+class Shards:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._open: dict[int, Any] = {}
+
+    def fill(
+        self, count: int, make: Callable[[range], Iterable[Mapping[str, NDArray[Any]]]], title: str
+    ) -> str:
+        """Write the shards that are missing, calling `make` with their items; hash them all."""
+        paths = []
+        with progress(None, title, count) as bar:
+            for start in range(0, count, _ITEMS_PER_SHARD):
+                items = range(start, min(start + _ITEMS_PER_SHARD, count))
+                paths.append(self._path(start // _ITEMS_PER_SHARD))
+                if not paths[-1].exists():
+                    arrays = {
+                        f"{name}.{item}": array
+                        for item, named in zip(items, make(items), strict=True)
+                        for name, array in named.items()
+                    }
+                    with atomic_file(paths[-1]) as partial:
+                        partial.write_bytes(save(arrays))
+                bar.update(len(items))
+        return digest(*paths)
+
+    def get(self, name: str, item: int) -> NDArray[Any]:
+        array: NDArray[Any] = self._file(item).get_tensor(f"{name}.{item}")
+        return array
+
+    def length(self, name: str, item: int) -> int:
+        return int(self._file(item).get_slice(f"{name}.{item}").get_shape()[0])
+
+    def _path(self, shard: int) -> Path:
+        return self.folder / f"{shard:05}.safetensors"
+
+    def _file(self, item: int) -> Any:
+        shard = item // _ITEMS_PER_SHARD
+        if shard not in self._open:
+            self._open[shard] = safe_open(self._path(shard), "np")
+        return self._open[shard]

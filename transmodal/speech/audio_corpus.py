@@ -1,0 +1,142 @@
+"""Parallel speech, decoded once: each recording checked, trimmed and stored at 16 kHz."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from transmodal.errors import InputError
+from transmodal.files import digest, digest_values, write_json
+from transmodal.manifest import read_manifest, write_manifest
+from transmodal.media import SAMPLE_RATE, Waveform, stream_audio, to_pcm
+from transmodal.pauses import trim
+from transmodal.runtime import in_threads
+from transmodal.shards import Shards
+from transmodal.speech.pairs import SPLITS, Pair, Side
+from transmodal.units.perturb import perturb
+
+SUMMARY_FILE = "summary.json"
+
+
+@dataclass(frozen=True)
+class Utterance:
+    language: str
+    speaker: str
+    split: str  # The first of train, valid and test that uses it.
+    text: str
+
+
+@dataclass(frozen=True)
+class Link:
+    """A pair in one direction, as the places of its two sides in the list of utterances."""
+
+    id: str
+    split: str
+    source: int
+    target: int
+
+
+class AudioCorpus:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._shards = Shards(folder)
+
+    @cached_property
+    def utterances(self) -> list[Utterance]:
+        return list(read_manifest(self.folder / "utterances.jsonl", Utterance))
+
+    def select(self, split: str, language: str | None = None) -> list[int]:
+        return [
+            index
+            for index, utterance in enumerate(self.utterances)
+            if utterance.split == split and language in (None, utterance.language)
+        ]
+
+    def directions(self, split: str) -> dict[tuple[str, str], list[Link]]:
+        """Every pair of the split both ways round, by source and target language."""
+        found: dict[tuple[str, str], dict[tuple[int, int], Link]] = {}
+        for link in read_manifest(self.folder / "links.jsonl", Link):
+            if link.split == split:
+                for ends in ((link.source, link.target), (link.target, link.source)):
+                    source, target = (self.utterances[end].language for end in ends)
+                    found.setdefault((source, target), {}).setdefault(
+                        ends, Link(link.id, split, *ends)
+                    )
+        return {direction: list(links.values()) for direction, links in found.items()}
+
+    def waveform(self, utterance: int) -> Waveform:
+        return self._shards.get("pcm", utterance).astype(np.float32) / 32767
+
+    def perturbed(self, utterance: int, seed: int, copy: int = 1) -> Waveform:
+        samples = self.waveform(utterance)
+        changed = trim(perturb(samples, np.random.default_rng([seed, utterance, copy])))
+        return samples if changed is None else changed
+
+    def varied_speech(self, seed: int, with_perturbed: bool) -> Iterator[Waveform]:
+        """The training recordings in random order, so that any first part is a fair sample."""
+        order = np.random.default_rng(seed).permutation(self.select("train")).tolist()
+        for place, utterance in enumerate(order):
+            yield (
+                self.perturbed(utterance, seed)
+                if with_perturbed and place % 3 == 2
+                else self.waveform(utterance)
+            )
+
+    def seconds(self, utterance: int) -> float:
+        return self._shards.length("pcm", utterance) / SAMPLE_RATE
+
+
+def store_audio(
+    pairs: Iterable[Pair], root: Path, folder: Path, max_seconds: float, jobs: int
+) -> None:
+    """Fill `folder` for `AudioCorpus`, reading relative paths below `root`."""
+    places: dict[tuple[str, str], int] = {}
+    utterances, paths, links = [], [], []
+
+    def place(side: Side, split: str) -> int:
+        key = side.language, side.audio
+        if key not in places:
+            places[key] = len(utterances)
+            utterances.append(Utterance(side.language, side.speaker, split, side.text))
+            paths.append(root / side.audio)
+        return places[key]
+
+    for pair in sorted(pairs, key=lambda pair: SPLITS.index(pair.split)):
+        links.append(
+            Link(
+                pair.id, pair.split, place(pair.source, pair.split), place(pair.target, pair.split)
+            )
+        )
+
+    def decode(items: range) -> Iterator[dict[str, np.ndarray]]:
+        return in_threads(
+            lambda item: {"pcm": to_pcm(read_utterance(paths[item], max_seconds))}, items, jobs
+        )
+
+    content = Shards(folder).fill(len(paths), decode, "decoding")
+    write_manifest(folder / "utterances.jsonl", utterances)
+    write_manifest(folder / "links.jsonl", links)
+    # Later stages watch this file. Texts are left out: correcting one retrains nothing.
+    roles = [(each.language, each.speaker, each.split) for each in utterances]
+    write_json(
+        folder / SUMMARY_FILE,
+        {"digest": digest_values(content, roles, digest(folder / "links.jsonl"))},
+    )
+
+
+def read_utterance(path: Path, max_seconds: float) -> Waveform:
+    """The trimmed speech of a file that should hold one utterance."""
+    blocks, samples = [], 0
+    for block in stream_audio(path):
+        blocks.append(block)
+        samples += len(block)
+        if samples > max_seconds * SAMPLE_RATE:
+            raise InputError(
+                f"{path}: is longer than {max_seconds:g} s; cut it, or raise max_seconds"
+            )
+    speech = trim(np.concatenate(blocks))
+    if speech is None:
+        raise InputError(f"{path}: is silent: no speech was found")
+    return speech

@@ -1,0 +1,98 @@
+"""Many files at once. A bad one is reported and skipped; nothing is overwritten unasked."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from transmodal.errors import InputError
+from transmodal.media import Audio, write_wav
+from transmodal.runtime import in_groups
+from transmodal.speech.recording import UnitRecording
+from transmodal.speech.system import SpeechTranslator
+
+_FILES_TOGETHER = 128
+
+Outcome = Path | InputError
+Reader = Callable[[Sequence[Path]], Sequence[UnitRecording | InputError]]
+Writer = Callable[[UnitRecording, Path], None]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Each method yields, for every input in order, the file written or the reason for none."""
+
+    system: SpeechTranslator
+    inputs: Sequence[Path]
+    out_dir: Path
+    overwrite: bool = False
+
+    def translate(
+        self, to: str, source: str | None = None, voice: Audio | None = None
+    ) -> Iterator[Outcome]:
+        self.system.check_direction(to, source)
+
+        def read(paths: Sequence[Path]) -> list[UnitRecording | InputError]:
+            results = self.system.units_of_each(paths)
+            readable = [each for each in results if isinstance(each, UnitRecording)]
+            translated = iter(self.system.translate_units(readable, to, source))
+            return [each if isinstance(each, InputError) else next(translated) for each in results]
+
+        return self._run(read, self._speaker(voice), ".wav")
+
+    def resynthesize(self, voice: Audio | None = None) -> Iterator[Outcome]:
+        return self._run(self.system.units_of_each, self._speaker(voice), ".wav")
+
+    def units(self) -> Iterator[Outcome]:
+        return self._run(self.system.units_of_each, UnitRecording.save, ".json")
+
+    def speak(self, voice: Audio | None = None) -> Iterator[Outcome]:
+        return self._run(
+            lambda paths: list(map(self._load_units, paths)), self._speaker(voice), ".wav"
+        )
+
+    def _load_units(self, path: Path) -> UnitRecording | InputError:
+        try:
+            recording = UnitRecording.load(path)
+            self.system.check_units(recording, path)
+        except InputError as error:
+            return error
+        return recording
+
+    def _speaker(self, voice: Audio | None) -> Writer:
+        vector = None if voice is None else self.system.speaker_vector(voice)
+        return lambda recording, path: write_wav(path, self.system.speech_blocks(recording, vector))
+
+    def _run(self, read: Reader, write: Writer, suffix: str) -> Iterator[Outcome]:
+        self.out_dir.mkdir(parents=True, exist_ok=True)
+        for group in in_groups(self._plan(suffix), lambda _: 1, _FILES_TOGETHER):
+            results = iter(read([path for path, output in group if isinstance(output, Path)]))
+            for _, output in group:
+                result = output if isinstance(output, InputError) else next(results)
+                if isinstance(result, InputError):
+                    yield result
+                elif isinstance(output, Path):
+                    write(result, output)
+                    yield output
+
+    def _plan(self, suffix: str) -> Iterable[tuple[Path, Outcome]]:
+        inputs = {path.resolve() for path in self.inputs}
+        claimed: dict[str, Path] = {}
+        for path in self.inputs:
+            output = self.out_dir / f"{path.stem}{suffix}"
+            # Many file systems ignore case, and how Hangul is composed.
+            name = unicodedata.normalize("NFC", output.name).casefold()
+            if name in claimed:
+                yield path, InputError(f"{path}: has the same stem as {claimed[name]}; rename it")
+            elif output.resolve() in inputs:
+                yield (
+                    path,
+                    InputError(
+                        f"{path}: would overwrite the input {output}; choose another --out-dir"
+                    ),
+                )
+            elif output.exists() and not self.overwrite:
+                yield path, InputError(f"{path}: {output} already exists; --overwrite replaces it")
+            else:
+                yield path, output
+            claimed.setdefault(name, path)

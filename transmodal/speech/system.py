@@ -1,0 +1,203 @@
+"""The trained system, as `transmodal.load` returns it."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from transmodal.bundle import Bundle
+from transmodal.errors import InputError
+from transmodal.media import SAMPLE_RATE, Audio, Waveform, audio_blocks, audio_name
+from transmodal.nn import int8
+from transmodal.pauses import Piece
+from transmodal.runtime import in_groups, in_sorted_batches, pick_device, progress
+from transmodal.speech.pairs import language_code
+from transmodal.speech.parts import Parts
+from transmodal.speech.recording import Segment, UnitRecording
+from transmodal.speech.translator import Translator
+from transmodal.speech.vocabulary import FIRST_UNIT, PAD
+from transmodal.speech.vocoder import Vocoder
+from transmodal.speech.voiceprint import voiceprint
+from transmodal.units.quantiser import Quantiser
+
+logger = logging.getLogger(__name__)
+
+_ENCODED_TOGETHER = 20 * SAMPLE_RATE
+_TRANSLATED_TOGETHER = 3000  # Source tokens.
+_SPOKEN_TOGETHER = 800  # Units.
+_LONGEST_PAUSE_SECONDS = 2.0
+_VOICE_SAMPLES = 30 * SAMPLE_RATE
+
+
+class SpeechTranslator:
+    """`audio` is a path, or mono float samples at 16 kHz. Speech comes back as the latter."""
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        device: str | None = None,
+        precision: Literal["int8", "fp32"] = "int8",
+        beam: int | None = None,
+    ) -> None:
+        self._parts = Parts(bundle)
+        self.description = self._parts.description
+        self.languages = self.description.vocabulary.languages
+        self.beam = self.description.beam if beam is None else beam
+        if self.beam < 1 or precision not in ("int8", "fp32"):
+            raise InputError("beam must be 1 or more, and precision int8 or fp32")
+        self._device, self._precision = pick_device(device), precision
+        self._profiles = self._parts.tensors("languages")
+        self.quantiser: Quantiser = self._parts.quantiser(device)
+        self.vocoder: Vocoder = self._parts.vocoder().to(self._device)
+
+    @cached_property
+    def translator(self) -> Translator:
+        translator = self._parts.translator().to(self._device)
+        if self._precision == "int8" and int8.is_supported(self._device):
+            int8.quantise(translator)
+        return translator
+
+    def translate(
+        self, audio: Audio, to: str, source: str | None = None, voice: Audio | None = None
+    ) -> Waveform:
+        self.check_direction(to, source)
+        (translation,) = self.translate_units([self.units(audio)], to, source)
+        return self.speak(translation, voice)
+
+    def resynthesize(self, audio: Audio, voice: Audio | None = None) -> Waveform:
+        return self.speak(self.units(audio), voice)
+
+    def units(self, audio: Audio) -> UnitRecording:
+        (result,) = self.units_of_each([audio])
+        if isinstance(result, InputError):
+            raise result
+        return result
+
+    def speak(self, recording: UnitRecording, voice: Audio | None = None) -> Waveform:
+        self.check_units(recording, "the units")
+        vector = None if voice is None else self.speaker_vector(voice)
+        return np.concatenate(list(self.speech_blocks(recording, vector)))
+
+    def units_of_each(self, audios: Sequence[Audio]) -> list[UnitRecording | InputError]:
+        """The units of each recording, or the reason why it has none."""
+        errors: dict[int, InputError] = {}
+        segments: list[list[Segment]] = [[] for _ in audios]
+
+        def pieces() -> Iterator[tuple[int, Piece]]:
+            for index, audio in enumerate(audios):
+                try:
+                    yield from ((index, piece) for piece in self._pieces(audio))
+                except InputError as error:
+                    errors[index] = error
+
+        for group in in_groups(
+            progress(pieces(), "listening"), lambda each: len(each[1].samples), _ENCODED_TOGETHER
+        ):
+            quantised = self.quantiser.quantise(piece.samples for _, piece in group)
+            for (index, piece), (units, durations) in zip(group, quantised, strict=True):
+                segments[index].append(
+                    Segment(piece.pause_before, units.tolist(), durations.tolist())
+                )
+        return [
+            errors.get(index)
+            or UnitRecording(self._parts.kind, self._identify(found, self.languages), found)
+            for index, found in enumerate(segments)
+        ]
+
+    def translate_units(
+        self, recordings: Sequence[UnitRecording], to: str, source: str | None = None
+    ) -> list[UnitRecording]:
+        """Without `source`, each recording is taken to be in the likeliest other language."""
+        to, sources = self.check_direction(to, source)
+        sentences = []
+        for recording in recordings:
+            self.check_units(recording, "the units")
+            language = self._identify(recording.segments, sources)
+            sentences += [
+                self.description.vocabulary.tokens(each.units, language)
+                for each in recording.segments
+            ]
+        with progress(None, "translating", len(sentences)) as bar:
+
+            def search(batch: list[list[int]]) -> list[list[int]]:
+                found = self._search(batch, to)
+                bar.update(len(batch))
+                return found
+
+            translated = iter(in_sorted_batches(search, sentences, len, _TRANSLATED_TOGETHER))
+        return [
+            UnitRecording(
+                recording.kind,
+                to,
+                [Segment(each.pause_before, next(translated)) for each in recording.segments],
+            )
+            for recording in recordings
+        ]
+
+    def speech_blocks(self, recording: UnitRecording, voice: Tensor | None) -> Iterator[Waveform]:
+        """The speech and pauses in order; without `voice`, in the language's default voice."""
+        vector = self._profiles[f"voice.{recording.language}"] if voice is None else voice
+        for group in in_groups(
+            progress(recording.segments, "speaking"), lambda each: len(each.units), _SPOKEN_TOGETHER
+        ):
+            spoken = self.vocoder.speak([np.array(segment.units) for segment in group], vector)
+            for segment, samples in zip(group, spoken, strict=True):
+                pause = min(segment.pause_before, _LONGEST_PAUSE_SECONDS)
+                yield np.zeros(round(pause * SAMPLE_RATE), np.float32)
+                yield samples
+
+    def speaker_vector(self, audio: Audio) -> Tensor:
+        speech = (piece.samples for piece in self._pieces(audio))
+        return voiceprint(np.concatenate(next(in_groups(speech, len, _VOICE_SAMPLES))))
+
+    def check_direction(self, to: str, source: str | None) -> tuple[str, list[str]]:
+        """The target's code, and the codes that the source may have."""
+        to = language_code(to)
+        sources = (
+            [language_code(source)] if source else [each for each in self.languages if each != to]
+        )
+        for language in (to, *sources):
+            self.description.vocabulary.tag(language)
+        if sources == [to]:
+            raise InputError(f"cannot translate from {to} to {to}; resynthesize does that")
+        return to, sources
+
+    def check_units(self, recording: UnitRecording, name: object) -> None:
+        self._parts.kind.require_same(recording.kind, name)
+        if recording.language not in self.languages:
+            raise InputError(f"{name}: unknown language '{recording.language}'")
+
+    def _pieces(self, audio: Audio) -> Iterator[Piece]:
+        silent = True
+        for piece in self.description.cutter.pieces(audio_blocks(audio)):
+            silent = False
+            yield piece
+        if silent:
+            raise InputError(f"{audio_name(audio)}: is silent: no speech was found")
+
+    def _identify(self, segments: Iterable[Segment], candidates: Sequence[str]) -> str:
+        """The language in whose training speech these units are most common."""
+        units = [unit for segment in segments for unit in segment.units]
+        return max(candidates, key=lambda each: float(self._profiles[f"usage.{each}"][units].sum()))
+
+    def _search(self, sentences: list[list[int]], to: str) -> list[list[int]]:
+        source = pad_sequence([torch.tensor(each) for each in sentences], True, PAD).to(
+            self._device
+        )
+        tags = torch.full(
+            (len(sentences),), self.description.vocabulary.tag(to), device=self._device
+        )
+        results = []
+        for hypotheses in self.translator.search(source, tags, self.beam):
+            best = next((each for each in hypotheses if not each.cut_short), hypotheses[0])
+            if best.cut_short:
+                logger.warning(
+                    "a translation did not end, and was cut after %d units", len(best.tokens)
+                )
+            results.append([token - FIRST_UNIT for token in best.tokens])
+        return results

@@ -1,0 +1,149 @@
+"""The many-to-many unit Transformer."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from transmodal.nn.beam_search import Hypothesis, beam_search
+from transmodal.nn.convolution import Convolution
+from transmodal.nn.muon import mark_matrices
+from transmodal.nn.transformer import BeamCache, Block, attend_all, attend_past, sinusoids
+from transmodal.speech.settings import TranslatorShape
+from transmodal.speech.vocabulary import END, FIRST_UNIT, PAD, Vocabulary
+
+_FIRST_POSITION = PAD + 1  # As in fairseq, so that its weights fit.
+_DECODER_KERNEL = 4
+
+
+class Translator(nn.Module):
+    def __init__(self, shape: TranslatorShape, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.shape, self.vocabulary = shape, vocabulary
+        width, tokens = shape.width, len(vocabulary)
+        sizes = width, shape.heads, shape.hidden, shape.dropout
+        self.source_embedding = nn.Embedding(tokens, width)
+        self.target_embedding = nn.Embedding(tokens, width)
+        self.encoder = nn.ModuleList(Block(*sizes) for _ in range(shape.encoder_layers))
+        self.decoder = nn.ModuleList(
+            Block(*sizes, crosses=True) for _ in range(shape.decoder_layers)
+        )
+        self.encoder_norm = nn.LayerNorm(width)
+        self.decoder_norm = nn.LayerNorm(width)
+        self.output = nn.Linear(width, tokens)
+        mark_matrices(self.encoder, self.decoder)
+        if shape.convolutional_front:
+            self.halve = Convolution(width, width, 5, stride=2)
+            self.source_context = Convolution(width, width, 5)
+            self.target_context = Convolution(width, width, _DECODER_KERNEL, causal=True)
+            mark_matrices(self.halve, self.source_context, self.target_context)
+
+    @torch.no_grad()
+    def start_from_codebook(self, centroids: Tensor) -> None:
+        """Give units that sound alike similar embeddings before training begins."""
+        side = max(centroids.shape[1], self.shape.width)
+        rotation = torch.linalg.qr(torch.randn(side, side)).Q
+        points = (centroids - centroids.mean(dim=0)) @ rotation[
+            : centroids.shape[1], : self.shape.width
+        ]
+        for embedding in (self.source_embedding, self.target_embedding):
+            embedding.weight[FIRST_UNIT : self.vocabulary.mask] = points / points.std()
+
+    @torch.no_grad()
+    def start_from(self, earlier: "Translator") -> None:
+        """Take another translator's weights; the tags of added languages keep their fresh ones."""
+        state = self.state_dict()
+        for name, weight in earlier.state_dict().items():
+            state[name][: len(weight)] = weight
+
+    def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
+        """States of right-padded `source` [batch, time], and which of them are valid."""
+        valid = source != PAD
+        x = self.source_embedding(source)
+        if self.shape.convolutional_front:
+            x, valid = self.halve(x * valid[:, :, None]), valid[:, ::2]
+            x = functional.gelu(x) * valid[:, :, None]
+            x = 2 * (x + functional.gelu(self.source_context(x)))
+        x = self._placed(x, 0)
+        for block in self.encoder:
+            x = block(x, attend_all(valid))
+        return self.encoder_norm(x), valid
+
+    def embed_target(self, tokens: Tensor) -> Tensor:
+        x: Tensor = self.target_embedding(tokens)
+        return x + functional.gelu(self.target_context(x)) if self.shape.convolutional_front else x
+
+    def _placed(self, x: Tensor, start: int) -> Tensor:
+        positions = sinusoids(_FIRST_POSITION + start, x.shape[1], x.shape[2], x.device)
+        return functional.dropout(x + positions.to(x.dtype), self.shape.dropout, self.training)
+
+    def forward(self, source: Tensor, previous: Tensor) -> Tensor:
+        """Logits of the token after each of `previous` [batch, time], which starts with a tag."""
+        states, valid = self.encode(source)
+        x = self._placed(self.embed_target(previous), 0)
+        for block in self.decoder:
+            x = block(x, attend_past, block.remember(states, valid))
+        logits: Tensor = self.output(self.decoder_norm(x))
+        return logits
+
+    @torch.inference_mode()
+    def search(
+        self,
+        source: Tensor,
+        target_tags: Tensor,
+        beam: int,
+        max_lengths: Sequence[int] | None = None,
+        min_length: int = 1,
+        length_penalty: float = 1.0,
+    ) -> list[list[Hypothesis]]:
+        """Beam search. By default each sentence's limit follows from its own length."""
+        limits = max_lengths or [
+            length_limit(count) for count in (source != PAD).sum(dim=1).tolist()
+        ]
+        stepper = _Stepper(self, source, beam)
+        return beam_search(stepper, target_tags, END, limits, beam, min_length, length_penalty)
+
+
+def length_limit(source_tokens: int) -> int:
+    """Far more than any translation needs: only a decoder stuck in a loop gets there."""
+    return 4 * source_tokens + 50
+
+
+class _Stepper:
+    """The decoder, one token at a time. A sentence's beams take the place of the time axis."""
+
+    def __init__(self, model: Translator, source: Tensor, beam: int) -> None:
+        self._model, self._position = model, 0
+        self._blocks = [block for block in model.decoder if isinstance(block, Block)]
+        states, valid = model.encode(source)
+        self._memories = [block.remember(states, valid) for block in self._blocks]
+        self._cache = BeamCache(len(self._blocks), beam, like=self._memories[0].keys)
+        self._recent = source.new_empty(len(source), beam, 0)
+        self._forbidden = torch.full((len(model.vocabulary),), -math.inf, device=source.device)
+        self._forbidden[FIRST_UNIT : model.vocabulary.mask] = self._forbidden[END] = 0
+
+    def step(self, tokens: Tensor) -> Tensor:
+        model = self._model
+        self._recent = torch.cat([self._recent, tokens[:, :, None]], dim=2)[:, :, -_DECODER_KERNEL:]
+        x = model.embed_target(self._recent.flatten(0, 1))[:, -1:]
+        x = model._placed(x, self._position).view(*tokens.shape, -1)
+        self._position += 1
+        for block, attend, memory in zip(
+            self._blocks, self._cache.begin_step(), self._memories, strict=True
+        ):
+            x = block(x, attend, memory)
+        logits: Tensor = model.output(model.decoder_norm(x))
+        return logits.float().log_softmax(dim=2) + self._forbidden
+
+    def follow(self, parents: Tensor) -> None:
+        self._cache.follow(parents)
+        self._recent = self._recent.gather(1, parents[:, :, None].expand_as(self._recent))
+
+    def keep(self, sentences: Tensor) -> None:
+        self._cache.keep(sentences)
+        self._recent = self._recent[sentences]
+        self._memories = [
+            memory._make(part[sentences] for part in memory) for memory in self._memories
+        ]

@@ -1,0 +1,96 @@
+"""The units of an `AudioCorpus`: the folder that `fairseq-train` takes as its data."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from transmodal.bundle import load_tensors, save_tensors
+from transmodal.files import read_versioned, write_json
+from transmodal.shards import Shards
+from transmodal.speech.audio_corpus import SUMMARY_FILE, AudioCorpus
+from transmodal.speech.vocabulary import Vocabulary
+from transmodal.speech.voiceprint import voiceprint
+from transmodal.units.quantiser import Quantiser
+from transmodal.units.sequences import Integers, UnitKind
+
+FORMAT_VERSION = 1
+
+
+class UnitCorpus:
+    def __init__(self, folder: Path) -> None:
+        summary = read_versioned(folder / SUMMARY_FILE, FORMAT_VERSION)
+        self.folder = folder
+        self.audio = AudioCorpus(folder / summary["audio"])
+        self.vocabulary = Vocabulary(UnitKind(**summary["units"]), tuple(summary["languages"]))
+        self.perturbed_copies: int = summary["perturbed_copies"]
+        self._shards = Shards(folder)
+
+    def units(self, utterance: int, copy: int = 0) -> Integers:
+        """Copy 0 is the recording itself; training utterances have perturbed copies too."""
+        return self._shards.get(f"units{copy}", utterance).astype(np.int64)
+
+    def length(self, utterance: int) -> int:
+        return self._shards.length("units0", utterance)
+
+    def durations(self, utterance: int) -> Integers:
+        return self._shards.get("durations", utterance).astype(np.int64)
+
+    def voice(self, utterance: int) -> Tensor:
+        return torch.from_numpy(self._shards.get("voice", utterance))
+
+    def centroids(self) -> Tensor:
+        return load_tensors(self.folder / "centroids.safetensors")[0]["centroids"]
+
+    def usage(self, language: str) -> Integers:
+        """How often each unit occurs in the language's training speech."""
+        counts = np.zeros(self.vocabulary.kind.count, np.int64)
+        for utterance in self.audio.select("train", language):
+            counts += np.bincount(self.units(utterance), minlength=len(counts))
+        return counts
+
+
+def store_units(
+    audio: AudioCorpus,
+    quantiser: Quantiser,
+    folder: Path,
+    perturbed_copies: int,
+    earlier_languages: Sequence[str],
+    seed: int,
+) -> None:
+    def extract(items: range) -> Iterator[dict[str, NDArray[Any]]]:
+        def versions() -> Iterator[NDArray[np.float32]]:
+            for item in items:
+                yield audio.waveform(item)
+                yield from (audio.perturbed(item, seed, copy + 1) for copy in range(copies(item)))
+
+        results = iter(quantiser.quantise(versions()))
+        for item in items:
+            units, durations = next(results)
+            every = [units, *(next(results)[0] for _ in range(copies(item)))]
+            yield {f"units{copy}": each.astype(np.int16) for copy, each in enumerate(every)} | {
+                "durations": durations.astype(np.int32),
+                "voice": voiceprint(audio.waveform(item)).numpy(),
+            }
+
+    def copies(item: int) -> int:
+        return perturbed_copies if audio.utterances[item].split == "train" else 0
+
+    content = Shards(folder).fill(len(audio.utterances), extract, "units")
+    save_tensors(folder / "centroids.safetensors", {"centroids": quantiser.centroids.cpu()})
+    added = sorted({each.language for each in audio.utterances} - set(earlier_languages))
+    summary = {
+        "format_version": FORMAT_VERSION,
+        "audio": os.path.relpath(audio.folder, folder),
+        "units": asdict(quantiser.kind),
+        "languages": [*earlier_languages, *added],
+        "perturbed_copies": perturbed_copies,
+        "digest": content,
+    }
+    write_json(folder / SUMMARY_FILE, summary)

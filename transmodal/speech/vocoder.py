@@ -1,0 +1,71 @@
+"""What every vocoder offers, and the front that they share: units, speaker and durations."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from transmodal.media import Waveform
+from transmodal.nn.convolution import ConvolutionStack
+from transmodal.speech import voiceprint
+from transmodal.units.sequences import Integers, UnitKind
+
+_LONGEST_UNIT_FRAMES = 100
+
+
+class Vocoder(nn.Module):
+    """Registered in `transmodal.vocoders` and built as `cls(cls.Shape(...), kind)`."""
+
+    Shape: ClassVar[type[Any]]
+    fairseq_arch: ClassVar[str]
+    fairseq_criterion: ClassVar[str]
+
+    def speak(self, sequences: Sequence[Integers], voice: Tensor) -> list[Waveform]:
+        """Say each sequence of units in the voice of the speaker vector `voice`."""
+        raise NotImplementedError
+
+
+class UnitFront(nn.Module):
+    """Joins the speaker vector to every unit, and spreads the units over 20 ms frames."""
+
+    def __init__(self, kind: UnitKind, width: int, layers: int) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(kind.count, width)
+        self.joined = nn.Linear(width + voiceprint.WIDTH, width)
+        self.context = ConvolutionStack(width, layers, kernel=5)
+        self.timing = nn.Linear(2, width)
+        # Uncollapsed units carry their own timing; predicting it again would stretch the speech.
+        self.duration_context = ConvolutionStack(width, 1, kernel=3) if kind.collapsed else None
+        self.duration = nn.Linear(width, 1) if kind.collapsed else None
+
+    def forward(self, units: Tensor, valid: Tensor, voices: Tensor) -> tuple[Tensor, Tensor]:
+        """States [batch, units, width], and the expected frames of each unit."""
+        voices = voices[:, None].expand(-1, units.shape[1], -1)
+        states = self.context(self.joined(torch.cat([self.embedding(units), voices], dim=2)), valid)
+        if self.duration is None or self.duration_context is None:
+            return states, valid.to(states.dtype)
+        return states, self.duration(self.duration_context(states, valid))[:, :, 0].exp() * valid
+
+    def spread(self, states: Tensor, durations: Tensor) -> tuple[Tensor, Tensor]:
+        """Frames [batch, frames, width] that know their place in their unit, and which are valid."""
+        ends = durations.cumsum(dim=1)
+        times = torch.arange(int(ends.max()), device=states.device).repeat(len(states), 1)
+        owner = torch.searchsorted(ends, times, right=True).clamp(max=states.shape[1] - 1)
+        length = durations.gather(1, owner).clamp(min=1)
+        place = ((ends.gather(1, owner) - times - 0.5) / length).clamp(min=0) * 2 - 1
+        frames = states.gather(1, owner[:, :, None].expand(-1, -1, states.shape[2]))
+        timing = torch.stack([place, length.log()], dim=2).to(states.dtype)
+        return frames + self.timing(timing), times < ends[:, -1:]
+
+    def infer(self, sequences: Sequence[Integers], voice: Tensor) -> tuple[Tensor, Tensor]:
+        """`spread`, with predicted durations."""
+        device = self.embedding.weight.device
+        rows = [torch.as_tensor(units, dtype=torch.long, device=device) for units in sequences]
+        units = pad_sequence(rows, batch_first=True, padding_value=-1)
+        valid = units >= 0
+        states, expected = self(units.clamp(min=0), valid, voice.to(device).expand(len(rows), -1))
+        # Rounding the running total keeps the pace, where rounding each unit would drift.
+        ends = ((expected.clamp(1, _LONGEST_UNIT_FRAMES) * valid).cumsum(dim=1) + 0.5).long()
+        return self.spread(states, ends.diff(dim=1, prepend=torch.zeros_like(ends[:, :1])))

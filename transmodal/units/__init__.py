@@ -1,0 +1,1 @@
+"""Speech as discrete units: encoders, the codebook, and the sequences it makes."""

@@ -1,0 +1,114 @@
+"""Speech to units: an encoder, then the nearest entry of a k-means codebook."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from transmodal import registry
+from transmodal.bundle import load_tensors, save_tensors
+from transmodal.config import validate
+from transmodal.errors import InputError
+from transmodal.files import atomic_folder, digest, digest_values, read_json, write_json
+from transmodal.media import SAMPLE_RATE, Waveform
+from transmodal.runtime import in_groups, pick_device
+from transmodal.units.encoders import Encoder
+from transmodal.units.sequences import Integers, UnitKind, collapse
+from transmodal.units.settings import CodebookSettings, FeatureSettings
+
+_BATCH_SAMPLES = 20 * SAMPLE_RATE
+
+
+class Features:
+    """An encoder's frames, prepared for clustering."""
+
+    def __init__(self, settings: FeatureSettings, model: str, device: torch.device) -> None:
+        self.settings, self._device = settings, device
+        self.encoder: Encoder = registry.get("encoders", settings.encoder)(model, settings.layer)
+        self.encoder.to(device)
+
+    @torch.inference_mode()
+    def __call__(self, waveforms: Sequence[Waveform]) -> list[Tensor]:
+        tensors = [torch.from_numpy(samples).to(self._device) for samples in waveforms]
+        return [self._prepared(frames) for frames in self.encoder.encode(tensors)]
+
+    def _prepared(self, frames: Tensor) -> Tensor:
+        if self.settings.subtract_mean:
+            frames = frames - frames.mean(dim=0)
+        reach = self.settings.smoothing
+        return functional.avg_pool1d(frames.T, 2 * reach + 1, 1, reach, count_include_pad=False).T
+
+
+def _whitened(frames: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
+    return functional.normalize((frames - mean) / deviation, dim=1)
+
+
+class Quantiser:
+    """Loads the folder that `train_codebook` wrote."""
+
+    def __init__(self, folder: Path, device: str | None = None) -> None:
+        path = folder / "features.json"
+        settings = validate(FeatureSettings, read_json(path), str(path))
+        tensors, _ = load_tensors(folder / "codebook.safetensors")
+        self.folder, self.device = folder, pick_device(device)
+        self.features = Features(settings, str(folder / "encoder"), self.device)
+        self._mean, self._deviation, self.centroids = (
+            tensors[name].to(self.device) for name in ("mean", "deviation", "centroids")
+        )
+        weights = digest(*sorted(folder.rglob("*.safetensors")))
+        shaping = [settings.encoder, settings.layer, settings.subtract_mean, settings.smoothing]
+        self.kind = UnitKind(
+            digest_values(weights, shaping), len(self.centroids), settings.collapse
+        )
+
+    def quantise(self, waveforms: Iterable[Waveform]) -> list[tuple[Integers, Integers]]:
+        """Each waveform's units, and their durations in frames."""
+        results = []
+        for batch in in_groups(waveforms, len, _BATCH_SAMPLES):
+            for frames in self.features(batch):
+                points = _whitened(frames, self._mean, self._deviation)
+                units = torch.cdist(points, self.centroids).argmin(dim=1).cpu().numpy()
+                results.append(
+                    collapse(units) if self.kind.collapsed else (units, np.ones_like(units))
+                )
+        return results
+
+
+def train_codebook(
+    waveforms: Iterable[Waveform], settings: CodebookSettings, folder: Path, seed: int
+) -> None:
+    """Fit k-means to the first `settings.max_frames` frames of `waveforms`; read no further."""
+    from sklearn.cluster import MiniBatchKMeans
+
+    features = Features(settings.features, settings.model, pick_device())
+    sample: list[Tensor] = []
+    for batch in in_groups(waveforms, len, _BATCH_SAMPLES):
+        sample.append(torch.cat(features(batch)).cpu())
+        if sum(map(len, sample)) >= settings.max_frames:
+            break
+    frames = torch.cat(sample)[: settings.max_frames]
+    sample.clear()
+    if len(frames) < settings.size:
+        raise InputError(f"{len(frames)} frames of speech are too few for {settings.size} units")
+    mean, deviation = frames.mean(dim=0), frames.std(dim=0) + 1e-6
+    kmeans = MiniBatchKMeans(
+        settings.size,
+        batch_size=2048,
+        n_init=1,
+        max_iter=10,
+        max_no_improvement=None,
+        random_state=seed,
+    ).fit(_whitened(frames, mean, deviation).numpy())
+    tensors = {
+        "mean": mean,
+        "deviation": deviation,
+        "centroids": torch.tensor(kmeans.cluster_centers_),
+    }
+    with atomic_folder(folder) as partial:
+        features.encoder.save(partial / "encoder")
+        save_tensors(partial / "codebook.safetensors", tensors)
+        write_json(partial / "features.json", asdict(settings.features))
