@@ -15,7 +15,7 @@ _SPEECH_BAND = slice(3, 76)  # 150-3750 Hz: above hum, and present at every samp
 _QUIETEST_DB = -72.0
 _RANGE_DB = 38.0  # How far below its peak speech still counts.
 _ABOVE_NOISE_DB = 7.0
-_SHORTEST_SOUND_FRAMES = 4  # Anything shorter, standing alone, is a click.
+_SHORTEST_SOUND_FRAMES = 3  # Anything shorter, standing alone, is a click.
 _MARGIN = 5 * FRAME  # Weak consonants lie just outside what the level marks.
 _WINDOW_SAMPLES = 30 * SAMPLE_RATE
 
@@ -37,13 +37,17 @@ def _speech_frames(levels: NDArray[np.float64]) -> NDArray[np.intp]:
     if len(levels) < _SHORTEST_SOUND_FRAMES:
         return np.zeros(0, np.intp)
     windows = np.lib.stride_tricks.sliding_window_view(levels, _SHORTEST_SOUND_FRAMES)
-    peak = windows.min(axis=1).max()
+    peak = np.median(windows, axis=1).max()
     # Digital silence, as editors insert it, says nothing about the noise under the speech.
     sounding = levels[levels > -110]
     noise = np.percentile(sounding, 5) if len(sounding) else peak
-    if peak < _QUIETEST_DB or peak - noise < _ABOVE_NOISE_DB / 2:
-        return np.zeros(0, np.intp)  # Silence, or steady hiss or hum.
-    loud = levels > max(peak - _RANGE_DB, min(noise + _ABOVE_NOISE_DB, peak - _ABOVE_NOISE_DB / 2))
+    # Steady hiss, hum or rumble varies less than speech, though a clipped word varies little too.
+    least_variation_db = 9 if len(sounding) > FRAME_RATE // 2 else 3
+    if peak < _QUIETEST_DB or peak - noise < least_variation_db:
+        return np.zeros(0, np.intp)
+    loud = levels > max(
+        peak - _RANGE_DB, min(noise + _ABOVE_NOISE_DB, peak - least_variation_db / 2)
+    )
     nearby = np.convolve(loud, np.ones(11))[5:-5]
     return np.flatnonzero(loud & (nearby >= _SHORTEST_SOUND_FRAMES))
 

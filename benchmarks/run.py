@@ -1,0 +1,35 @@
+"""Times transmodal beside its peers, in one run: `python benchmarks/run.py NAME [--json]`.
+
+The top-level `ratios` maps each case to the peer's time divided by ours.
+"""
+
+import argparse
+import importlib
+import json
+import platform
+from pathlib import Path
+
+from transmodal.runtime import cores, keep_freed_memory
+
+BENCHMARKS = ("inference", "score", "translate")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=BENCHMARKS)
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--repeats", type=int, default=2, help="the best of these runs counts")
+    parser.add_argument("--exp", type=Path, help="a finished s2st experiment (inference needs one)")
+    arguments = parser.parse_args()
+    keep_freed_memory()
+    results = importlib.import_module(arguments.name).run(arguments)
+    results["machine"] = {"cores": cores(), "processor": platform.machine()}
+    if arguments.json:
+        print(json.dumps(results, indent=2))
+    else:
+        for group, values in results.items():
+            print(f"{group}:", *(f"  {name}: {value}" for name, value in values.items()), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+import pytest
+import torch
+from hypothesis import settings
+
+from tests.helpers import LEARNING, write_colour_pairs
+from transmodal.running import Run
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def colours(tmp_path_factory):
+    """A pairs.tsv of three-word Korean and English phrases, in opposite orders."""
+    return write_colour_pairs(tmp_path_factory.mktemp("colours"), "ko", "en")
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, colours):
+    """An experiment that has really learned `colours`."""
+    exp = tmp_path_factory.mktemp("trained") / "exp"
+    return Run("pairs/s2st", corpus=colours, exp=exp, config="tiny", overrides=LEARNING).start()
+
+
+@pytest.fixture(scope="session")
+def model(trained):
+    return trained / "model"
+
+
+@pytest.fixture(scope="session")
+def korean(trained):
+    """Recordings of unseen Korean phrases."""
+    return sorted((trained / "decode" / "ko_en" / "source").glob("*.wav"))
