@@ -29,7 +29,11 @@ from transmodal.speech.batch import Batch
 def _command(*words: object) -> int:
     """Run `transmodal`, and return its peak memory in megabytes."""
     # A child's peak starts at its parent's size, so a small process in between measures it.
-    measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    measure = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     program = Path(sysconfig.get_path("scripts"), "transmodal")
     return (
         int(subprocess.check_output([sys.executable, "-c", measure, program, *map(str, words)]))

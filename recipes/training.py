@@ -145,7 +145,8 @@ class Training:
                     bar.update(point[1] - bar.n)
         if trainer.returncode != 0:
             raise InputError(
-                f"{self._log}: fairseq-train failed with status {trainer.returncode}: {last_line[:300]}"
+                f"{self._log}: fairseq-train failed with status {trainer.returncode}: "
+                f"{last_line[:300]}"
             )
 
     def losses(self) -> dict[str, dict[int, float]]:

@@ -13,9 +13,10 @@ from tests.source_tree import ROOT
 from transmodal.running import Run
 
 MODELS = {
-    "translator": "--task unit_translation --arch unit_transformer --width 32 --convolutional-front "
-    "--criterion label_smoothed_cross_entropy",
-    "vocoder": "--task unit_vocoder --arch source_filter_vocoder --width 32 --criterion vocoder_loss",
+    "translator": "--task unit_translation --arch unit_transformer --width 32 "
+    "--convolutional-front --criterion label_smoothed_cross_entropy",
+    "vocoder": "--task unit_vocoder --arch source_filter_vocoder --width 32 "
+    "--criterion vocoder_loss",
 }
 
 

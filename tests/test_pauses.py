@@ -16,23 +16,22 @@ def tone(seconds):
     return 0.5 * np.sin(2 * np.pi * 440 * np.arange(round(seconds * SAMPLE_RATE)) / SAMPLE_RATE)
 
 
-@pytest.mark.parametrize(
-    "samples",
-    [
-        np.zeros(SAMPLE_RATE),
-        np.full(SAMPLE_RATE, 0.3),
-        RNG.integers(-1, 2, SAMPLE_RATE) / 32768,
-        HISS,
-        np.tile(HISS, 20) + 0.02 * RNG.standard_normal(20 * len(HISS)),
-        np.pad(HISS, SAMPLE_RATE),
-        np.convolve(HISS, 0.98 ** np.arange(300), "same"),
-        0.3 * np.sin(2 * np.pi * 60 * TIME),
-        tone(2),
-        np.pad(np.ones(20), SAMPLE_RATE),
-        np.ones(5),
-    ],
-    ids="zeros offset dither hiss long-hiss padded-hiss rumble hum tone click instant".split(),
-)
+NOT_SPEECH = {
+    "zeros": np.zeros(SAMPLE_RATE),
+    "offset": np.full(SAMPLE_RATE, 0.3),
+    "dither": RNG.integers(-1, 2, SAMPLE_RATE) / 32768,
+    "hiss": HISS,
+    "long-hiss": np.tile(HISS, 20) + 0.02 * RNG.standard_normal(20 * len(HISS)),
+    "padded-hiss": np.pad(HISS, SAMPLE_RATE),
+    "rumble": np.convolve(HISS, 0.98 ** np.arange(300), "same"),
+    "hum": 0.3 * np.sin(2 * np.pi * 60 * TIME),
+    "tone": tone(2),
+    "click": np.pad(np.ones(20), SAMPLE_RATE),
+    "instant": np.ones(5),
+}
+
+
+@pytest.mark.parametrize("samples", NOT_SPEECH.values(), ids=NOT_SPEECH)
 def test_no_speech_is_found_in(samples):
     assert list(Cutter(0.4, 5).pieces(audio_blocks(samples))) == []
 

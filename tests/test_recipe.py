@@ -44,7 +44,8 @@ def test_a_copied_experiment_is_rescored_by_a_recogniser_without_retraining(
     trained, colours, tmp_path, capsys
 ):
     exp = shutil.copytree(trained, tmp_path / "copy")
-    scoring = "scoring={recognisers: ['wav2vec2:facebook/wav2vec2-base-960h'], usable_cer: 70, trial_sentences: 4}"
+    judge = "wav2vec2:facebook/wav2vec2-base-960h"
+    scoring = f"scoring={{recognisers: ['{judge}'], usable_cer: 70, trial_sentences: 4}}"
     Run(
         "pairs/s2st", corpus=colours, exp=exp, config="tiny", overrides=[*LEARNING, scoring]
     ).start()

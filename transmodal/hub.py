@@ -9,12 +9,7 @@ from transmodal.errors import InputError
 T = TypeVar("T")
 
 
-def _cached_first(name: str, fetch: Callable[..., T], **options: Any) -> T:
-    # Asking the hub for news would slow every start, and could swap a model under a bundle.
-    try:
-        return fetch(name, local_files_only=True, **options)
-    except (OSError, ValueError):
-        pass
+def _fetched(name: str, fetch: Callable[..., T], **options: Any) -> T:
     try:
         return fetch(name, **options)
     except Exception as error:  # The hub client raises its HTTP library's own errors too.
@@ -28,7 +23,7 @@ def download(name: str, filename: str) -> Path:
         return Path(name, filename)
     from huggingface_hub import hf_hub_download
 
-    return Path(_cached_first(name, hf_hub_download, filename=filename))
+    return Path(_fetched(name, hf_hub_download, filename=filename))
 
 
 def folder(name: str, patterns: list[str]) -> Path:
@@ -37,7 +32,7 @@ def folder(name: str, patterns: list[str]) -> Path:
         return Path(name)
     from huggingface_hub import snapshot_download
 
-    return Path(_cached_first(name, snapshot_download, allow_patterns=patterns))
+    return Path(_fetched(name, snapshot_download, allow_patterns=patterns))
 
 
 def pretrained(loader: Any, name: str, **options: Any) -> Any:
@@ -46,4 +41,4 @@ def pretrained(loader: Any, name: str, **options: Any) -> Any:
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    return _cached_first(name, loader.from_pretrained, trust_remote_code=False, **options)
+    return _fetched(name, loader.from_pretrained, trust_remote_code=False, **options)

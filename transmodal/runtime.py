@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from transmodal.errors import InputError
+
 if TYPE_CHECKING:
     import torch
 
@@ -23,7 +25,11 @@ def cores() -> int:
 def pick_device(name: str | None = None) -> "torch.device":
     import torch
 
-    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cuda", *gpus, "cpu"] if gpus and torch.cuda.is_available() else ["cpu"]
+    if name and name not in present:
+        raise InputError(f"no device '{name}': this machine has {', '.join(present)}")
+    return torch.device(name or present[0])
 
 
 def keep_freed_memory() -> None:

@@ -103,7 +103,7 @@ class UnitTranslationTask(UnitTask):
             network.start_from_codebook(self.corpus.centroids())
 
     def train_step(self, sample: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        # Here, not in the dataset: fairseq seeds each update, so a resumed run draws the same noise.
+        # Here, not in the dataset: fairseq seeds each update, so resuming draws the same noise.
         clean = sample["net_input"]
         noisy = {
             "src_tokens": self._corruption.source(clean["src_tokens"]),

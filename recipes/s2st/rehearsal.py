@@ -34,7 +34,8 @@ def rehearse(
         return []
     if count < 2:
         raise InputError(
-            f"the corpus has no {'-'.join(absent[0])} pairs, so fine_tuning.rehearsal_pairs must be 2 or more"
+            f"the corpus has no {'-'.join(absent[0])} pairs, "
+            "so fine_tuning.rehearsal_pairs must be 2 or more"
         )
     system = SpeechTranslator(Bundle.open(earlier.folder))
     rng = np.random.default_rng(seed)

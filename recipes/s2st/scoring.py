@@ -78,9 +78,7 @@ def _choose_recogniser(
         if _recogniser(name).knows(language):
             heard = list(transcribe(_recogniser(name), map(audio.waveform, trial), language))
             errors[name] = score(CharacterErrorRate(language), texts, heard).score
-            print(
-                f"   {name} reads the {language} recordings with {errors[name]:.0f}% character error"
-            )
+            print(f"   {name} reads the {language} speech with {errors[name]:.0f}% character error")
             if errors[name] <= config.good_cer:
                 break
     if not errors:

@@ -26,7 +26,8 @@ class Score:
             "" if self.against is None else f", against {self.against:.2f}: p = {self.p_value:.3f}"
         )
         low, high = self.interval
-        return f"{self.score:.2f} (95%: {low:.2f} to {high:.2f}; {self.sentences} sentences){paired}\n{self.signature}"
+        spread = f"95%: {low:.2f} to {high:.2f}; {self.sentences} sentences"
+        return f"{self.score:.2f} ({spread}){paired}\n{self.signature}"
 
 
 def score(

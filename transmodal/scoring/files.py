@@ -27,7 +27,7 @@ def read_transcripts(path: Path, with_ids: bool = True) -> dict[str, str]:
         if words := line.split():
             if words[0] in texts:
                 raise InputError(
-                    f"{path}: line {number} repeats the id '{words[0]}'; use --no-ids if it has none"
+                    f"{path}: line {number} repeats the id '{words[0]}'; without ids, use --no-ids"
                 )
             texts[words[0]] = " ".join(words[1:])
     return texts

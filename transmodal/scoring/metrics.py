@@ -54,7 +54,8 @@ class Bleu(Metric):
         )
 
     def signature(self) -> str:
-        return f"nrefs:1|case:mixed|eff:no|tok:{self._tokeniser}|smooth:exp|sacrebleu:{version('sacrebleu')}"
+        options = f"nrefs:1|case:mixed|eff:no|tok:{self._tokeniser}|smooth:exp"
+        return f"{options}|sacrebleu:{version('sacrebleu')}"
 
 
 class AsrBleu(Bleu):

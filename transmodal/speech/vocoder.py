@@ -49,7 +49,7 @@ class UnitFront(nn.Module):
         return states, self.duration(self.duration_context(states, valid))[:, :, 0].exp() * valid
 
     def spread(self, states: Tensor, durations: Tensor) -> tuple[Tensor, Tensor]:
-        """Frames [batch, frames, width] that know their place in their unit, and which are valid."""
+        """Frames [batch, frames, width] that know their place in a unit, and which are valid."""
         ends = durations.cumsum(dim=1)
         times = torch.arange(int(ends.max()), device=states.device).repeat(len(states), 1)
         owner = torch.searchsorted(ends, times, right=True).clamp(max=states.shape[1] - 1)
