@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import tempfile
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -70,7 +70,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
         }
         for case, inputs in cases.items():
             batch = Batch(system, inputs, folder / "out", overwrite=True)
-            rivals = {
+            rivals: dict[str, Callable[[], Any]] = {
                 "command": partial(
                     _command,
                     "translate",

@@ -44,4 +44,4 @@ class ShuffledBySize(FairseqDataset):
             if self._seed is None
             else np.random.default_rng([self._seed, self.epoch]).normal(0, 0.1, len(self))
         )
-        return np.lexsort([np.log(self.sizes) + blur, self._groups])
+        return np.asarray(np.lexsort([np.log(self.sizes) + blur, self._groups]))

@@ -114,11 +114,15 @@ def _declared_seconds(container: "InputContainer", stream: "AudioStream") -> flo
 def resample(samples: Waveform, rate: int) -> Waveform:
     import soxr
 
-    return soxr.resample(samples, rate, SAMPLE_RATE)
+    return np.asarray(soxr.resample(samples, rate, SAMPLE_RATE))
 
 
 def to_pcm(samples: Waveform) -> NDArray[np.int16]:
     return np.asarray(np.round(np.clip(samples, -1, 1) * 32767), "<i2")
+
+
+def from_pcm(samples: NDArray[np.int16]) -> Waveform:
+    return np.asarray(samples / np.float32(32767), np.float32)
 
 
 def _write_pcm(file: BinaryIO, blocks: Iterable[Waveform]) -> None:

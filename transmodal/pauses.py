@@ -88,7 +88,8 @@ class Cutter:
 
     def _located(self, blocks: Iterable[Waveform]) -> Iterator[tuple[int, Waveform]]:
         undecided = round((self.max_seconds + self.pause_seconds) * FRAME_RATE)
-        window, offset = np.zeros(0, np.float32), 0
+        window: Waveform = np.zeros(0, np.float32)
+        offset = 0
         for block in blocks:
             window = np.concatenate([window, block])
             if len(window) < _WINDOW_SAMPLES + undecided * FRAME:

@@ -69,7 +69,7 @@ class Run:
         return experiment.folder
 
     def _protect_inputs(self, stages: Sequence[Stage]) -> None:
-        for given in filter(None, (self.corpus, self.init)):
+        for given in (Path(each) for each in (self.corpus, self.init) if each):
             for output in (output for stage in stages for output in stage.outputs):
-                if Path(given).resolve().is_relative_to(output.resolve()):
+                if given.resolve().is_relative_to(output.resolve()):
                     raise InputError(f"{given}: this run would replace it; choose another --exp")

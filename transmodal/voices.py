@@ -11,7 +11,7 @@ import numpy as np
 from transmodal import hub, registry
 from transmodal.errors import InputError
 from transmodal.files import read_json
-from transmodal.media import Waveform, resample
+from transmodal.media import Waveform, from_pcm, resample
 
 
 class Voice(Protocol):
@@ -69,12 +69,12 @@ class EspeakVoice:
             raise InputError(f"espeak-ng has no voice '{self._name}'")
 
     def speak(self, text: str, pace: float = 1.0) -> Waveform:
-        blocks = [np.zeros(0, np.int16)]
+        blocks: list[bytes] = []
 
         @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
         def collect(address: int, count: int, _events: int) -> int:
             if count > 0:
-                blocks.append(np.frombuffer(ctypes.string_at(address, 2 * count), np.int16))
+                blocks.append(ctypes.string_at(address, 2 * count))
             return 0
 
         with self._lock:
@@ -85,7 +85,7 @@ class EspeakVoice:
             library.espeak_SetSynthCallback(collect)
             data = text.encode() + b"\0"
             library.espeak_Synth(data, ctypes.c_size_t(len(data)), 0, 1, 0, self._UTF8, None, None)
-        return resample(np.concatenate(blocks).astype(np.float32) / 32768, rate)
+        return resample(from_pcm(np.frombuffer(b"".join(blocks), np.int16)), rate)
 
 
 @cache

@@ -35,7 +35,8 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
 
 class Muon(torch.optim.AdamW):
     def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float) -> None:
-        matrices, others = [], []
+        matrices: list[Tensor] = []
+        others: list[Tensor] = []
         for parameter in parameters:
             marked = getattr(parameter, "orthogonal_updates", False)
             (matrices if marked else others).append(parameter)

@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from transmodal.errors import InputError
 from transmodal.files import digest, digest_values, write_json
 from transmodal.manifest import read_manifest, write_manifest
-from transmodal.media import SAMPLE_RATE, Waveform, stream_audio, to_pcm
+from transmodal.media import SAMPLE_RATE, Waveform, from_pcm, stream_audio, to_pcm
 from transmodal.pauses import trim
 from transmodal.runtime import in_threads
 from transmodal.shards import Shards
@@ -67,7 +68,7 @@ class AudioCorpus:
         return {direction: list(links.values()) for direction, links in found.items()}
 
     def waveform(self, utterance: int) -> Waveform:
-        return self._shards.get("pcm", utterance).astype(np.float32) / 32767
+        return from_pcm(self._shards.get("pcm", utterance))
 
     def perturbed(self, utterance: int, seed: int, copy: int = 1) -> Waveform:
         samples = self.waveform(utterance)
@@ -93,7 +94,8 @@ def store_audio(
 ) -> None:
     """Fill `folder` for `AudioCorpus`, reading relative paths below `root`."""
     places: dict[tuple[str, str], int] = {}
-    utterances, paths, links = [], [], []
+    utterances: list[Utterance] = []
+    paths, links = [], []
 
     def place(side: Side, split: str) -> int:
         key = side.language, side.audio
@@ -110,7 +112,7 @@ def store_audio(
             )
         )
 
-    def decode(items: range) -> Iterator[dict[str, np.ndarray]]:
+    def decode(items: range) -> Iterator[dict[str, NDArray[np.int16]]]:
         return in_threads(
             lambda item: {"pcm": to_pcm(read_utterance(paths[item], max_seconds))}, items, jobs
         )

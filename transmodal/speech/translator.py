@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +11,7 @@ from torch.nn import functional
 from transmodal.nn.beam_search import Hypothesis, beam_search
 from transmodal.nn.convolution import Convolution
 from transmodal.nn.muon import mark_matrices
-from transmodal.nn.transformer import BeamCache, Block, attend_all, attend_past, sinusoids
+from transmodal.nn.transformer import BeamCache, Block, Memory, attend_all, attend_past, sinusoids
 from transmodal.speech.settings import TranslatorShape
 from transmodal.speech.vocabulary import END, FIRST_UNIT, PAD, Vocabulary
 
@@ -75,6 +76,9 @@ class Translator(nn.Module):
         x: Tensor = self.target_embedding(tokens)
         return x + functional.gelu(self.target_context(x)) if self.shape.convolutional_front else x
 
+    def decoder_blocks(self) -> list[Block]:
+        return cast(list[Block], list(self.decoder))
+
     def _placed(self, x: Tensor, start: int) -> Tensor:
         positions = sinusoids(_FIRST_POSITION + start, x.shape[1], x.shape[2], x.device)
         return functional.dropout(x + positions.to(x.dtype), self.shape.dropout, self.training)
@@ -83,7 +87,7 @@ class Translator(nn.Module):
         """Logits of the token after each of `previous` [batch, time], which starts with a tag."""
         states, valid = self.encode(source)
         x = self._placed(self.embed_target(previous), 0)
-        for block in self.decoder:
+        for block in self.decoder_blocks():
             x = block(x, attend_past, block.remember(states, valid))
         logits: Tensor = self.output(self.decoder_norm(x))
         return logits
@@ -116,7 +120,7 @@ class _Stepper:
 
     def __init__(self, model: Translator, source: Tensor, beam: int) -> None:
         self._model, self._position = model, 0
-        self._blocks = [block for block in model.decoder if isinstance(block, Block)]
+        self._blocks = model.decoder_blocks()
         states, valid = model.encode(source)
         self._memories = [block.remember(states, valid) for block in self._blocks]
         self._cache = BeamCache(len(self._blocks), beam, like=self._memories[0].keys)
@@ -145,5 +149,5 @@ class _Stepper:
         self._cache.keep(sentences)
         self._recent = self._recent[sentences]
         self._memories = [
-            memory._make(part[sentences] for part in memory) for memory in self._memories
+            Memory(*(part[sentences] for part in memory)) for memory in self._memories
         ]

@@ -1,6 +1,7 @@
 """Copies of a recording as another throat, room or telephone would give it."""
 
 import numpy as np
+from scipy import fft
 
 from transmodal.media import SAMPLE_RATE, Waveform, resample
 
@@ -16,8 +17,9 @@ def perturb(samples: Waveform, rng: np.random.Generator) -> Waveform:
         below_speech_db = rng.uniform(15, 45)
         samples = samples + noise * (samples.std() / noise.std() * 10 ** (-below_speech_db / 20))
     if rng.random() < 0.45:
-        spectrum = np.fft.rfft(samples)
+        size = fft.next_fast_len(len(samples), real=True)
+        spectrum = fft.rfft(samples, size)
         cutoff = rng.choice([3500, 3800, 4000, 5500])
-        spectrum[np.fft.rfftfreq(len(samples), 1 / SAMPLE_RATE) > cutoff] = 0
-        samples = np.fft.irfft(spectrum, len(samples))
+        spectrum[fft.rfftfreq(size, 1 / SAMPLE_RATE) > cutoff] = 0
+        samples = fft.irfft(spectrum, size)[: len(samples)]
     return samples.astype(np.float32)
