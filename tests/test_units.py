@@ -19,9 +19,13 @@ def speech():
     return speak("the painter found the old clock in the kitchen")
 
 
-def settings(encoder="mfcc", model="", layer=0, collapsed=True, max_frames=400):
+def settings(encoder="mfcc", model="", layer=0, collapsed=True, max_frames=400, invariant=0):
     return CodebookSettings(
-        model, FeatureSettings(encoder, layer, smoothing=0, collapse=collapsed), 12, max_frames
+        model,
+        FeatureSettings(encoder, layer, smoothing=0, collapse=collapsed),
+        invariant,
+        12,
+        max_frames,
     )
 
 

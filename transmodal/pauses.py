@@ -10,6 +10,7 @@ from transmodal.media import SAMPLE_RATE, Waveform
 
 FRAME = 320
 FRAME_RATE = SAMPLE_RATE // FRAME
+PEAK = 0.9  # The level that all speech is brought to.
 
 _SPEECH_BAND = slice(3, 76)  # 150-3750 Hz: above hum, and present at every sample rate.
 _QUIETEST_DB = -72.0
@@ -58,7 +59,7 @@ def _excerpt(samples: Waveform, frames: NDArray[np.intp]) -> Waveform:
     inside = samples[max(start, 0) : stop]
     inside = inside - inside.mean()
     padded = np.pad(inside, (max(-start, 0), max(stop - len(samples), 0)))
-    return np.asarray(padded * (0.9 / np.abs(padded).max()), np.float32)
+    return np.asarray(padded * (PEAK / np.abs(padded).max()), np.float32)
 
 
 def trim(samples: Waveform) -> Waveform | None:

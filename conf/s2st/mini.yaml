@@ -6,9 +6,10 @@ max_seconds: 60 # Of one recording.
 
 codebook:
   model: openai/whisper-base
-  features: { encoder: whisper, layer: 6, subtract_mean: false, smoothing: 1, collapse: true }
+  features: { encoder: whisper, layer: 6, smoothing: 1, collapse: true }
+  invariant_dimensions: 96
   size: 400
-  max_frames: 50000
+  max_frames: 60000
 perturbed_copies: 1 # Of each training recording, as further sources for the translator.
 
 translator:
@@ -23,7 +24,7 @@ translator:
   corruption: { source_mask: 0.15, history_mask: 0.25, mask_span: 3, unit_swap: 0.15 }
   label_smoothing: 0.1
   training:
-    updates: 3000
+    updates: 2400
     batch_size: 32
     max_tokens: 6000
     optimizer: muon

@@ -3,6 +3,7 @@ split: { valid: 0.01, test: 0.01, most_pairs: 2000 }
 codebook:
   model: utter-project/mHuBERT-147
   features: { encoder: hubert, layer: 11, smoothing: 0 }
+  invariant_dimensions: 0
   size: 500
   max_frames: 1000000
 perturbed_copies: 0

@@ -2,6 +2,7 @@
 codebook:
   model: ""
   features: { encoder: mfcc, layer: 0 }
+  invariant_dimensions: 0
   size: 40
   max_frames: 5000
 translator:

@@ -192,13 +192,8 @@ class SpeechToSpeech:
             with atomic_folder(folder) as partial:
                 shutil.copytree(self._earlier.codebook, partial, dirs_exist_ok=True)
         else:
-            audio = AudioCorpus(self._at("audio"))
-            train_codebook(
-                progress(audio.varied_speech(config.seed, config.perturbed_copies > 0), "sampling"),
-                config.codebook,
-                folder,
-                config.seed,
-            )
+            speech = AudioCorpus(self._at("audio")).shuffled_speech(config.seed)
+            train_codebook(progress(speech, "sampling"), config.codebook, folder, config.seed)
 
     def _store_units(self) -> None:
         languages = self._earlier.description.vocabulary.languages if self._earlier else ()

@@ -70,20 +70,17 @@ class AudioCorpus:
     def waveform(self, utterance: int) -> Waveform:
         return from_pcm(self._shards.get("pcm", utterance))
 
-    def perturbed(self, utterance: int, seed: int, copy: int = 1) -> Waveform:
+    def perturbed(self, utterance: int, seed: int, copy: int) -> Waveform:
         samples = self.waveform(utterance)
-        changed = trim(perturb(samples, np.random.default_rng([seed, utterance, copy])))
+        rng = np.random.default_rng([seed, utterance, copy])
+        # The padding gives noise something to fill, and shifts the speech against the frames.
+        changed = trim(perturb(np.pad(samples, int(rng.integers(1600, 3200))), rng))
         return samples if changed is None else changed
 
-    def varied_speech(self, seed: int, with_perturbed: bool) -> Iterator[Waveform]:
+    def shuffled_speech(self, seed: int) -> Iterator[Waveform]:
         """The training recordings in random order, so that any first part is a fair sample."""
         order = np.random.default_rng(seed).permutation(self.select("train")).tolist()
-        for place, utterance in enumerate(order):
-            yield (
-                self.perturbed(utterance, seed)
-                if with_perturbed and place % 3 == 2
-                else self.waveform(utterance)
-            )
+        return map(self.waveform, order)
 
     def seconds(self, utterance: int) -> float:
         return self._shards.length("pcm", utterance) / SAMPLE_RATE

@@ -17,6 +17,8 @@ from transmodal.files import atomic_folder, digest, digest_values, read_json, wr
 from transmodal.media import SAMPLE_RATE, Waveform
 from transmodal.runtime import in_groups, pick_device
 from transmodal.units.encoders import Encoder
+from transmodal.units.perturb import perturb
+from transmodal.units.projection import Projection, standardising, voice_invariant
 from transmodal.units.sequences import Integers, UnitKind, collapse
 from transmodal.units.settings import CodebookSettings, FeatureSettings
 
@@ -37,14 +39,8 @@ class Features:
         return [self._prepared(frames) for frames in self.encoder.encode(tensors)]
 
     def _prepared(self, frames: Tensor) -> Tensor:
-        if self.settings.subtract_mean:
-            frames = frames - frames.mean(dim=0)
         reach = self.settings.smoothing
         return functional.avg_pool1d(frames.T, 2 * reach + 1, 1, reach, count_include_pad=False).T
-
-
-def _whitened(frames: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
-    return functional.normalize((frames - mean) / deviation, dim=1)
 
 
 class Quantiser:
@@ -56,11 +52,12 @@ class Quantiser:
         tensors, _ = load_tensors(folder / "codebook.safetensors")
         self.folder, self.device = folder, pick_device(device)
         self.features = Features(settings, str(folder / "encoder"), self.device)
-        self._mean, self._deviation, self.centroids = (
-            tensors[name].to(self.device) for name in ("mean", "deviation", "centroids")
+        mean, matrix, self.centroids = (
+            tensors[name].to(self.device) for name in ("mean", "matrix", "centroids")
         )
+        self._projection = Projection(mean, matrix)
         weights = digest(*sorted(folder.rglob("*.safetensors")))
-        shaping = [settings.encoder, settings.layer, settings.subtract_mean, settings.smoothing]
+        shaping = [settings.encoder, settings.layer, settings.smoothing]
         self.kind = UnitKind(
             digest_values(weights, shaping), len(self.centroids), settings.collapse
         )
@@ -70,7 +67,7 @@ class Quantiser:
         results = []
         for batch in in_groups(waveforms, len, _BATCH_SAMPLES):
             for frames in self.features(batch):
-                points = _whitened(frames, self._mean, self._deviation)
+                points = self._projection(frames)
                 units = torch.cdist(points, self.centroids).argmin(dim=1).cpu().numpy()
                 results.append(
                     collapse(units) if self.kind.collapsed else (units, np.ones_like(units))
@@ -85,16 +82,14 @@ def train_codebook(
     from sklearn.cluster import MiniBatchKMeans
 
     features = Features(settings.features, settings.model, pick_device())
-    sample: list[Tensor] = []
-    for batch in in_groups(waveforms, len, _BATCH_SAMPLES):
-        sample.append(torch.cat(features(batch)).cpu())
-        if sum(map(len, sample)) >= settings.max_frames:
-            break
-    frames = torch.cat(sample)[: settings.max_frames]
-    sample.clear()
+    frames, changes = _sample(waveforms, features, settings, np.random.default_rng(seed))
     if len(frames) < settings.size:
         raise InputError(f"{len(frames)} frames of speech are too few for {settings.size} units")
-    mean, deviation = frames.mean(dim=0), frames.std(dim=0) + 1e-6
+    projection = (
+        voice_invariant(frames, torch.cat(changes), settings.invariant_dimensions)
+        if changes
+        else standardising(frames)
+    )
     kmeans = MiniBatchKMeans(
         settings.size,
         batch_size=2048,
@@ -102,13 +97,34 @@ def train_codebook(
         max_iter=10,
         max_no_improvement=None,
         random_state=seed,
-    ).fit(_whitened(frames, mean, deviation).numpy())
-    tensors = {
-        "mean": mean,
-        "deviation": deviation,
-        "centroids": torch.tensor(kmeans.cluster_centers_),
-    }
+    ).fit(projection(frames).numpy())
+    tensors = vars(projection) | {"centroids": torch.tensor(kmeans.cluster_centers_)}
     with atomic_folder(folder) as partial:
         features.encoder.save(partial / "encoder")
         save_tensors(partial / "codebook.safetensors", tensors)
         write_json(partial / "features.json", asdict(settings.features))
+
+
+def _sample(
+    waveforms: Iterable[Waveform],
+    features: Features,
+    settings: CodebookSettings,
+    rng: np.random.Generator,
+) -> tuple[Tensor, list[Tensor]]:
+    """Frames to cluster and, for an invariant projection, how perturbing changes them."""
+    frames: list[Tensor] = []
+    changes: list[Tensor] = []
+    count = 0
+    for batch in in_groups(waveforms, len, _BATCH_SAMPLES):
+        found = [each.cpu() for each in features(batch)]
+        if settings.invariant_dimensions:
+            copies = [each.cpu() for each in features([perturb(each, rng) for each in batch])]
+            for original, copy in zip(found, copies, strict=True):
+                aligned = functional.interpolate(copy.T[None], len(original), mode="linear")
+                changes.append(original - aligned[0].T)
+            found += copies
+        frames += found
+        count += sum(map(len, found))
+        if count >= settings.max_frames:
+            break
+    return torch.cat(frames)[: settings.max_frames], changes

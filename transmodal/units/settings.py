@@ -9,7 +9,6 @@ from transmodal.config import Settings
 class FeatureSettings(Settings):
     encoder: str
     layer: int
-    subtract_mean: bool  # Of each utterance, which holds much of its voice and channel.
     smoothing: int  # Frames on either side to average with; it makes unit sequences shorter.
     collapse: bool
 
@@ -18,6 +17,7 @@ class FeatureSettings(Settings):
 class CodebookSettings(Settings):
     model: str
     features: FeatureSettings
+    invariant_dimensions: int  # Of a projection that ignores voice and channel; 0 for none.
     size: int
     max_frames: int
 
