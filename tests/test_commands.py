@@ -174,6 +174,15 @@ def test_a_long_recording_is_translated_piece_by_piece_in_order(model, korean):
     assert len(system.speak(whole)) > len(order) * 1.5 * SAMPLE_RATE
 
 
+def test_speech_already_in_the_target_language_is_pointed_out(model, korean, caplog):
+    system = transmodal.load(model)
+    system.translate(korean[0], "en")
+    system.translate(korean[0], "ko", source="en")
+    assert not caplog.text
+    system.translate(korean[0], "ko")
+    assert f"{korean[0]}: sounds like ko already" in caplog.text
+
+
 def test_a_translation_that_never_ends_is_reported(model, korean, caplog, monkeypatch):
     system = transmodal.load(model)
     monkeypatch.setattr(system.translator, "search", lambda *_: [[Hypothesis([5, 6], [], 0, True)]])

@@ -1,14 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
 
 from tests.helpers import speak
 from transmodal.errors import InputError
+from transmodal.local.phrasebook import write_sentences
 from transmodal.nn.spectra import mel_filters, track_pitch
 from transmodal.units.encoders import MfccEncoder, Wav2vecEncoder, WhisperEncoder
+from transmodal.units.projection import standardising, voice_invariant
 from transmodal.units.quantiser import Quantiser, train_codebook
 from transmodal.units.sequences import collapse
 from transmodal.units.settings import CodebookSettings, FeatureSettings
@@ -94,6 +99,31 @@ def test_wav2vec_family_gives_the_chosen_layer(tmp_path, speech, family, large):
     )
     with pytest.raises(InputError, match="no layer 4"):
         Wav2vecEncoder(str(tmp_path / "model"), 4)
+
+
+def test_the_projection_drops_what_perturbing_changes():
+    mixing = torch.randn(6, 6)
+    content, voice = torch.randn(2000, 3), 5 * torch.randn(2, 2000, 3)
+    first, second = (torch.cat([content, each], dim=1) @ mixing for each in voice)
+    projection = voice_invariant(first, first - second, 3)
+    assert (projection(first) * projection(second)).sum(dim=1).mean() > 0.8
+    assert (standardising(first)(first) * standardising(first)(second)).sum(dim=1).mean() < 0.3
+
+
+def test_invariant_units_differ_less_between_voices(tmp_path):
+    texts = [each.ko for each in write_sentences(60, 0)]
+    training = [speak(text, "ko+m1") for text in texts[:50]]
+    distances = []
+    for invariant in (0, 48):
+        chosen = settings("whisper", "openai/whisper-tiny", 4, True, 20000, invariant)
+        train_codebook(training, replace(chosen, size=80), tmp_path / str(invariant), 0)
+        quantiser = Quantiser(tmp_path / str(invariant))
+        man, woman = (
+            [units.tolist() for units, _ in quantiser.quantise(speak(t, voice) for t in texts[50:])]
+            for voice in ("ko+m1", "ko+f2")
+        )
+        distances.append(np.mean(list(map(Levenshtein.normalized_distance, man, woman))))
+    assert distances[1] < 0.8 * distances[0]
 
 
 def test_mfcc_has_fifty_frames_a_second():

@@ -31,7 +31,9 @@ def export_bundle(
     speaker.to(quantiser.device).eval()
     profiles = {}
     for language in corpus.vocabulary.languages:
-        counts = torch.tensor(corpus.usage(language)) + 1
+        # With the perturbed copies, a language is known by its sounds and less by its microphone.
+        copies = range(1 + corpus.perturbed_copies)
+        counts = torch.tensor(sum(corpus.usage(language, copy) for copy in copies)) + 1
         profiles[f"usage.{language}"] = (counts / counts.sum()).log()
         profiles[f"voice.{language}"] = _clearest_voice(corpus, language, speaker, quantiser)
     description = Description(

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from transmodal.errors import InputError
@@ -31,13 +32,7 @@ class Batch:
         self, to: str, source: str | None = None, voice: Audio | None = None
     ) -> Iterator[Outcome]:
         self.system.check_direction(to, source)
-
-        def read(paths: Sequence[Path]) -> list[UnitRecording | InputError]:
-            results = self.system.units_of_each(paths)
-            readable = [each for each in results if isinstance(each, UnitRecording)]
-            translated = iter(self.system.translate_units(readable, to, source))
-            return [each if isinstance(each, InputError) else next(translated) for each in results]
-
+        read = partial(self.system.translate_each, to=to, source=source)
         return self._run(read, self._speaker(voice), ".wav")
 
     def resynthesize(self, voice: Audio | None = None) -> Iterator[Outcome]:

@@ -34,6 +34,12 @@ _LONGEST_PAUSE_SECONDS = 2.0
 _VOICE_SAMPLES = 30 * SAMPLE_RATE
 
 
+def _unless_error(result: UnitRecording | InputError) -> UnitRecording:
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
 class SpeechTranslator:
     """`audio` is a path, or mono float samples at 16 kHz. Speech comes back as the latter."""
 
@@ -65,18 +71,14 @@ class SpeechTranslator:
     def translate(
         self, audio: Audio, to: str, source: str | None = None, voice: Audio | None = None
     ) -> Waveform:
-        self.check_direction(to, source)
-        (translation,) = self.translate_units([self.units(audio)], to, source)
-        return self.speak(translation, voice)
+        (translation,) = self.translate_each([audio], to, source)
+        return self.speak(_unless_error(translation), voice)
 
     def resynthesize(self, audio: Audio, voice: Audio | None = None) -> Waveform:
         return self.speak(self.units(audio), voice)
 
     def units(self, audio: Audio) -> UnitRecording:
-        (result,) = self.units_of_each([audio])
-        if isinstance(result, InputError):
-            raise result
-        return result
+        return _unless_error(self.units_of_each([audio])[0])
 
     def speak(self, recording: UnitRecording, voice: Audio | None = None) -> Waveform:
         self.check_units(recording, "the units")
@@ -108,6 +110,20 @@ class SpeechTranslator:
             or UnitRecording(self._parts.kind, self._identify(found, self.languages), found)
             for index, found in enumerate(segments)
         ]
+
+    def translate_each(
+        self, audios: Sequence[Audio], to: str, source: str | None = None
+    ) -> list[UnitRecording | InputError]:
+        """The translated units of each recording, or the reason why it has none."""
+        to, _ = self.check_direction(to, source)
+        results = self.units_of_each(audios)
+        for audio, result in zip(audios, results, strict=True):
+            # Not refused: an unfamiliar voice or microphone can sound like the wrong language.
+            if not source and isinstance(result, UnitRecording) and result.language == to:
+                logger.warning("%s: sounds like %s already; check --to", audio_name(audio), to)
+        readable = [each for each in results if isinstance(each, UnitRecording)]
+        translated = iter(self.translate_units(readable, to, source))
+        return [each if isinstance(each, InputError) else next(translated) for each in results]
 
     def translate_units(
         self, recordings: Sequence[UnitRecording], to: str, source: str | None = None

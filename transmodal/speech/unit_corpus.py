@@ -48,11 +48,11 @@ class UnitCorpus:
     def centroids(self) -> Tensor:
         return load_tensors(self.folder / "centroids.safetensors")[0]["centroids"]
 
-    def usage(self, language: str) -> Integers:
+    def usage(self, language: str, copy: int = 0) -> Integers:
         """How often each unit occurs in the language's training speech."""
         counts = np.zeros(self.vocabulary.kind.count, np.int64)
         for utterance in self.audio.select("train", language):
-            counts += np.bincount(self.units(utterance), minlength=len(counts))
+            counts += np.bincount(self.units(utterance, copy), minlength=len(counts))
         return counts
 
 
