@@ -75,8 +75,8 @@ def fairseq_model(translator: Translator) -> Any:
     for name, parameter in model.named_parameters():
         parameter.data.copy_(weights.pop(name))
     assert not weights, f"fairseq has no place for {list(weights)}"
-    model.make_generation_fast_()  # As fairseq-generate does.
-    return model.eval()
+    model.make_generation_fast_()  # As fairseq-generate does; it also ends training mode.
+    return model
 
 
 def fairseq_search(translator: Translator) -> Search:

@@ -56,7 +56,8 @@ def test_pitch_of_a_sawtooth(hertz):
 
 @torch.inference_mode()
 def test_whisper_encoder_matches_transformers(speech):
-    name, samples = "openai/whisper-tiny", np.resize(speech, 30 * 16000)
+    # Silent ends, because transformers reflects the waveform there and we pad it with zeros.
+    name, samples = "openai/whisper-tiny", np.pad(np.resize(speech, 29 * 16000), 8000)
     theirs = transformers.WhisperModel.from_pretrained(name).encoder
     inputs = transformers.WhisperFeatureExtractor()(
         samples, sampling_rate=16000, return_tensors="pt"
@@ -102,11 +103,11 @@ def test_wav2vec_family_gives_the_chosen_layer(tmp_path, speech, family, large):
 
 
 def test_the_projection_drops_what_perturbing_changes():
-    mixing = torch.randn(6, 6)
+    mixing = torch.linalg.qr(torch.randn(6, 6)).Q
     content, voice = torch.randn(2000, 3), 5 * torch.randn(2, 2000, 3)
     first, second = (torch.cat([content, each], dim=1) @ mixing for each in voice)
     projection = voice_invariant(first, first - second, 3)
-    assert (projection(first) * projection(second)).sum(dim=1).mean() > 0.8
+    assert (projection(first) * projection(second)).sum(dim=1).mean() > 0.9
     assert (standardising(first)(first) * standardising(first)(second)).sum(dim=1).mean() < 0.3
 
 

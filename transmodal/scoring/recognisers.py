@@ -116,6 +116,8 @@ class WhisperRecogniser:
 
     @torch.inference_mode()
     def transcribe(self, waveforms: Sequence[Waveform], language: str) -> list[str]:
+        from transformers.modeling_outputs import BaseModelOutput
+
         if not self.knows(language):
             raise InputError(f"unknown language '{language}': this Whisper model does not read it")
         inputs = self._processor(list(waveforms), sampling_rate=SAMPLE_RATE, return_tensors="pt")
@@ -124,6 +126,14 @@ class WhisperRecogniser:
         )
         # More than anyone can say in the time; it only shortens a loop.
         most = min(440, 20 + 15 * max(map(len, waveforms)) // SAMPLE_RATE)
-        features = inputs.input_features.to(self._network.device)
-        tokens = self._network.generate(features, max_new_tokens=most, **prompt)
+        # A whole batch of 30 s windows would not fit the CPU's caches.
+        states = torch.cat(on_each_core(self._encode, inputs.input_features.split(1)))
+        tokens = self._network.generate(
+            encoder_outputs=BaseModelOutput(states), max_new_tokens=most, **prompt
+        )
         return list(self._processor.batch_decode(tokens, skip_special_tokens=True))
+
+    @torch.inference_mode()
+    def _encode(self, features: torch.Tensor) -> torch.Tensor:
+        states: torch.Tensor = self._network.model.encoder(features.to(self._network.device))[0]
+        return states

@@ -92,7 +92,7 @@ def _synthesise(steps: Tensor) -> Tensor:
     # One step more makes the waveform exactly as long as its frames.
     steps, length = torch.cat([steps, steps[-1:]]), len(steps) * HOP
     bands = mel_filters(_SYNTHESIS_SIZE, _BANDS).to(steps.device)
-    levels = (steps[:, 2:] + 3) @ (bands / bands.sum(dim=0).clamp(min=1e-9))
+    levels = (_sharpened(steps[:, 2:]) + 3) @ (bands / bands.sum(dim=0).clamp(min=1e-9))
     envelope = _FLOOR * levels.expm1().clamp(min=0.05).T
     # Even voiced speech is mostly noise at the top of the spectrum.
     periodic = torch.linspace(3, 0.3, len(envelope), device=steps.device).clamp(max=1)[:, None]
@@ -105,6 +105,13 @@ def _synthesise(steps: Tensor) -> Tensor:
     window = torch.hann_window(_SYNTHESIS_SIZE, device=steps.device)
     samples = torch.istft(source * _minimum_phase(envelope), _SYNTHESIS_SIZE, HOP, window=window)
     return samples / (samples.abs().max() / 0.95).clamp(min=1)
+
+
+def _sharpened(levels: Tensor) -> Tensor:
+    """A regression blurs onsets and formants; this gives back some of their contrast."""
+    over_time = functional.avg_pool1d(levels.T, 5, 1, 2, count_include_pad=False).T
+    over_bands = functional.avg_pool1d(levels, 9, 1, 4, count_include_pad=False)
+    return levels + 0.5 * (levels - over_time) + 0.3 * (levels - over_bands)
 
 
 def _pulses(pitch: Tensor, length: int) -> Tensor:
