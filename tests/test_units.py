@@ -116,7 +116,7 @@ def test_invariant_units_differ_less_between_voices(tmp_path):
     training = [speak(text, "ko+m1") for text in texts[:50]]
     distances = []
     for invariant in (0, 48):
-        chosen = settings("whisper", "openai/whisper-tiny", 4, True, 20000, invariant)
+        chosen = settings("whisper", "openai/whisper-base", 6, True, 20000, invariant)
         train_codebook(training, replace(chosen, size=80), tmp_path / str(invariant), 0)
         quantiser = Quantiser(tmp_path / str(invariant))
         man, woman = (
