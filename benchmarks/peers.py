@@ -108,7 +108,7 @@ def ctranslate2_search(translator: Translator, folder: Path) -> Search:
     import ctranslate2
     from ctranslate2.converters import fairseq as converter
 
-    model, shape = fairseq_model(translator), translator.shape
+    model, shape = fairseq_model(translator).requires_grad_(False), translator.shape
     spec = ctranslate2.specs.TransformerSpec.from_config(
         (shape.encoder_layers, shape.decoder_layers), shape.heads
     )
