@@ -1,6 +1,7 @@
 """Text-to-speech voices, named `<engine>:<voice>`, that speak synthetic corpora."""
 
 import ctypes
+import re
 import threading
 from functools import cache
 from pathlib import Path
@@ -86,6 +87,18 @@ class EspeakVoice:
             data = text.encode() + b"\0"
             library.espeak_Synth(data, ctypes.c_size_t(len(data)), 0, 1, 0, self._UTF8, None, None)
         return resample(from_pcm(np.frombuffer(b"".join(blocks), np.int16)), rate)
+
+    def phonemes(self, text: str) -> tuple[str, ...]:
+        """IPA symbols, without stress marks or word boundaries."""
+        data, clauses = text.encode(), []
+        cursor, spaced_ipa = ctypes.c_char_p(data), ord(" ") << 8 | 2
+        with self._lock:
+            self._select()
+            convert = _espeak()[0].espeak_TextToPhonemes
+            convert.restype = ctypes.c_char_p
+            while cursor.value:
+                clauses.append(convert(ctypes.byref(cursor), self._UTF8, spaced_ipa).decode())
+        return tuple(re.sub(r"[\u02c8\u02cc]|\(.*?\)", "", " ".join(clauses)).split())
 
 
 @cache

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from transmodal.phonemes import closest_readings, pronounce
+
 Counts = NDArray[np.float64]
 
 
@@ -96,6 +98,20 @@ class UnitErrorRate(Metric):
 
     def signature(self) -> str:
         return f"rapidfuzz:{version('rapidfuzz')}"
+
+
+class PhonemeErrorRate(UnitErrorRate):
+    """Of two texts as they are pronounced, so that spellings which sound alike agree."""
+
+    normalises: ClassVar[bool] = True
+
+    def count(self, reference: Any, hypothesis: Any) -> Sequence[float]:
+        both = (pronounce(text, self.language) for text in (reference, hypothesis))
+        return super().count(*closest_readings(*both))
+
+    def signature(self) -> str:
+        library = "kiwipiepy" if self.language == "ko" else "espeakng-loader"
+        return f"{library}:{version(library)}|{super().signature()}"
 
 
 class Accuracy(Metric):
