@@ -1,6 +1,5 @@
 """The phrasebook, spoken by synthetic voices."""
 
-import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +7,9 @@ from pathlib import Path
 from transmodal.config import Settings
 from transmodal.errors import InputError
 from transmodal.local.phrasebook import MOST_SENTENCES, write_sentences
-from transmodal.media import write_wav
-from transmodal.runtime import in_threads, progress
 from transmodal.speech.pairs import Pair, Side
-from transmodal.voices import load_voice
+from transmodal.speech.speaking import speak_pairs
+from transmodal.voices import ENGLISH_VOICE, KOREAN_VOICES
 
 
 class SpokenPhrases:
@@ -25,13 +23,8 @@ class SpokenPhrases:
         valid: int = 40
         test: int = 240
         seed: int = 0
-        english_voice: str = "piper:en_US-ljspeech-medium"
-        korean_voices: tuple[str, ...] = (
-            "espeak:ko+m1",
-            "espeak:ko+m3",
-            "espeak:ko+f2",
-            "espeak:ko+f4",
-        )
+        english_voice: str = ENGLISH_VOICE
+        korean_voices: tuple[str, ...] = KOREAN_VOICES
         unseen_korean_voice: str = "espeak:ko+f5"  # Speaks every third test sentence, and no other.
 
         def check(self) -> None:
@@ -53,17 +46,7 @@ class SpokenPhrases:
 
     def pairs(self, folder: Path, jobs: int) -> list[Pair]:
         pairs = list(self._plan())
-        sides = [side for pair in pairs for side in (pair.source, pair.target)]
-        unspoken = [side for side in sides if not (folder / side.audio).exists()]
-        voices = {name: load_voice(name) for name in {side.speaker for side in unspoken}}
-
-        def speak(side: Side) -> None:
-            # espeak-ng repeats itself exactly, so its pace has to vary instead.
-            pace = random.Random(side.audio).uniform(0.9, 1.15) if side.language == "ko" else 1.0
-            write_wav(folder / side.audio, [voices[side.speaker].speak(side.text, pace)])
-
-        for _ in progress(in_threads(speak, unspoken, 2 * jobs), "speaking", len(unspoken)):
-            pass
+        speak_pairs(pairs, folder, jobs)
         return pairs
 
     def _plan(self) -> Iterator[Pair]:

@@ -22,6 +22,27 @@ def read_table(path: Path, required: Collection[str]) -> Iterator[tuple[int, dic
             yield number, dict(zip(header, cells + [""] * len(header), strict=False))
 
 
+def read_rows(path: Path, columns: int) -> list[tuple[int, list[str]]]:
+    """Line numbers and cells of a table without names, which has at least `columns` columns."""
+    lines = read_text(path).split("\n")
+    sample = [line for line in lines if line.strip()][:200]
+    # Sentences hold commas too, so the rarer separators come first.
+    fitting = (each for each in "\t|;," if 2 * sum(each in line for line in sample) > len(sample))
+    separator = next(fitting, "\t")
+    rows: list[tuple[int, list[str]]] = []
+    for number, cells in _rows(path, lines, 0, separator):
+        is_whole = len(cells) >= columns and all(cells[:columns])
+        if is_whole and rows and separator != "\t" and len(cells) != len(rows[0][1]):
+            raise InputError(f"{path}: line {number} has more or fewer cells than the first row")
+        if is_whole:
+            rows.append((number, cells))
+        elif rows and any(cells):  # Above the first row, it is a title.
+            raise InputError(f"{path}: line {number} does not fill {columns} columns")
+    if not rows:
+        raise InputError(f"{path}: has no rows of {columns} columns; separate them with tabs")
+    return rows
+
+
 def _names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().lower()) for cell in cells]
 

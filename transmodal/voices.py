@@ -14,6 +14,9 @@ from transmodal.errors import InputError
 from transmodal.files import read_json
 from transmodal.media import Waveform, from_pcm, resample
 
+ENGLISH_VOICE = "piper:en_US-ljspeech-medium"
+KOREAN_VOICES = ("espeak:ko+m1", "espeak:ko+m3", "espeak:ko+f2", "espeak:ko+f4")
+
 
 class Voice(Protocol):
     def speak(self, text: str, pace: float = 1.0) -> Waveform:

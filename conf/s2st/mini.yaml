@@ -3,6 +3,7 @@ seed: 1
 corpus: {} # Options of the corpus's reader.
 split: { valid: 0.04, test: 0.1, most_pairs: 1000 } # Only for splits that the corpus lacks.
 max_seconds: 60 # Of one recording.
+max_bad_recordings: 0 # The share that may be unreadable, silent or too long, and is left out.
 
 codebook:
   model: openai/whisper-base

@@ -51,6 +51,7 @@ class Config(Settings):
     corpus: dict[str, Any]  # Checked against the `Options` of the corpus's reader.
     split: SplitSettings
     max_seconds: float
+    max_bad_recordings: float
     codebook: CodebookSettings
     perturbed_copies: int
     translator: TranslatorConfig
@@ -61,3 +62,4 @@ class Config(Settings):
 
     def check(self) -> None:
         self.require_positive("max_seconds", "beam")
+        self.require_fraction("max_bad_recordings")

@@ -94,7 +94,7 @@ class SpeechToSpeech:
                 "check and decode each recording",
                 self._store_audio,
                 [at("audio")],
-                [source, config.max_seconds],
+                [source, config.max_seconds, config.max_bad_recordings],
                 [at("data", "pairs.jsonl")],
             ),
             Stage(
@@ -179,9 +179,8 @@ class SpeechToSpeech:
 
     def _store_audio(self) -> None:
         pairs = read_manifest(self._at("data", "pairs.jsonl"), Pair)
-        store_audio(
-            pairs, self._at("data"), self._at("audio"), self._config.max_seconds, self._run.jobs
-        )
+        limits = self._config.max_seconds, self._config.max_bad_recordings
+        store_audio(pairs, self._at("data"), self._at("audio"), *limits, self._run.jobs)
 
     def _make_codebook(self) -> None:
         folder, config = self._at("codebook"), self._config

@@ -1,7 +1,8 @@
 """Parallel speech, decoded once: each recording checked, trimmed and stored at 16 kHz."""
 
+import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -18,14 +19,17 @@ from transmodal.shards import Shards
 from transmodal.speech.pairs import SPLITS, Pair, Side
 from transmodal.units.perturb import perturb
 
+logger = logging.getLogger(__name__)
+
 SUMMARY_FILE = "summary.json"
+LEFT_OUT = "left out"
 
 
 @dataclass(frozen=True)
 class Utterance:
     language: str
     speaker: str
-    split: str  # The first of train, valid and test that uses it.
+    split: str  # The first of train, valid and test that uses it, or LEFT_OUT.
     text: str
 
 
@@ -87,9 +91,12 @@ class AudioCorpus:
 
 
 def store_audio(
-    pairs: Iterable[Pair], root: Path, folder: Path, max_seconds: float, jobs: int
+    pairs: Iterable[Pair], root: Path, folder: Path, max_seconds: float, bad_share: float, jobs: int
 ) -> None:
-    """Fill `folder` for `AudioCorpus`, reading relative paths below `root`."""
+    """Fill `folder` for `AudioCorpus`, reading relative paths below `root`.
+
+    Up to `bad_share` of the recordings may be unusable; their pairs are left out.
+    """
     places: dict[tuple[str, str], int] = {}
     utterances: list[Utterance] = []
     paths, links = [], []
@@ -109,14 +116,28 @@ def store_audio(
             )
         )
 
-    def decode(items: range) -> Iterator[dict[str, NDArray[np.int16]]]:
-        return in_threads(
-            lambda item: {"pcm": to_pcm(read_utterance(paths[item], max_seconds))}, items, jobs
-        )
+    def decode(item: int) -> dict[str, NDArray[np.int16]]:
+        try:
+            return {"pcm": to_pcm(read_utterance(paths[item], max_seconds))}
+        except InputError as error:
+            if not bad_share:
+                raise
+            logger.warning("left out: %s", error)
+            return {"pcm": np.zeros(0, np.int16)}
 
-    content = Shards(folder).fill(len(paths), decode, "decoding")
+    shards = Shards(folder)
+    content = shards.fill(len(paths), lambda items: in_threads(decode, items, jobs), "decoding")
+    bad = {item for item in range(len(paths)) if not shards.length("pcm", item)}
+    if len(bad) > bad_share * len(paths):
+        raise InputError(
+            f"{len(bad)} of {len(paths)} recordings are unusable, such as {paths[min(bad)]}; "
+            "mend them, or raise max_bad_recordings"
+        )
+    for item in bad:
+        utterances[item] = replace(utterances[item], split=LEFT_OUT)
     write_manifest(folder / "utterances.jsonl", utterances)
-    write_manifest(folder / "links.jsonl", links)
+    whole = (link for link in links if bad.isdisjoint((link.source, link.target)))
+    write_manifest(folder / "links.jsonl", whole)
     # Later stages watch this file. Texts are left out: correcting one retrains nothing.
     roles = [(each.language, each.speaker, each.split) for each in utterances]
     write_json(

@@ -14,7 +14,7 @@ from torch import Tensor
 from transmodal.bundle import load_tensors, save_tensors
 from transmodal.files import read_versioned, write_json
 from transmodal.shards import Shards
-from transmodal.speech.audio_corpus import SUMMARY_FILE, AudioCorpus
+from transmodal.speech.audio_corpus import LEFT_OUT, SUMMARY_FILE, AudioCorpus
 from transmodal.speech.vocabulary import Vocabulary
 from transmodal.speech.voiceprint import voiceprint
 from transmodal.units.quantiser import Quantiser
@@ -65,13 +65,18 @@ def store_units(
     seed: int,
 ) -> None:
     def extract(items: range) -> Iterator[dict[str, NDArray[Any]]]:
+        usable = [item for item in items if audio.utterances[item].split != LEFT_OUT]
+
         def versions() -> Iterator[NDArray[np.float32]]:
-            for item in items:
+            for item in usable:
                 yield audio.waveform(item)
                 yield from (audio.perturbed(item, seed, copy + 1) for copy in range(copies(item)))
 
         results = iter(quantiser.quantise(versions()))
         for item in items:
+            if item not in usable:
+                yield {}
+                continue
             units, durations = next(results)
             every = [units, *(next(results)[0] for _ in range(copies(item)))]
             yield {f"units{copy}": each.astype(np.int16) for copy, each in enumerate(every)} | {

@@ -1,0 +1,1 @@
+corpus: { most_pairs: 40, voices: { en: ["espeak:en-us"] } }

@@ -1,0 +1,74 @@
+"""Any parallel text, spoken by synthetic voices."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from transmodal.config import Settings
+from transmodal.errors import InputError
+from transmodal.scoring.normalise import normalise
+from transmodal.speech.pairs import Pair, Side, language_code
+from transmodal.speech.speaking import speak_pairs
+from transmodal.tables import read_rows
+from transmodal.voices import ENGLISH_VOICE, KOREAN_VOICES
+
+_HEADER_NAMES = {"english", "korean", "source", "target", "src", "tgt", "영어", "한국어"}
+
+
+class SpokenText:
+    provenance = "The sentences are those of the corpus; all speech is synthetic."
+
+    @dataclass
+    class Options(Settings):
+        languages: tuple[str, str] = ("en", "ko")  # Of the first two columns.
+        # Taken in turn. A language that is not listed gets espeak-ng's voice.
+        voices: dict[str, tuple[str, ...]] = field(
+            default_factory=lambda: {"en": (ENGLISH_VOICE,), "ko": KOREAN_VOICES}
+        )
+        most_pairs: int = 0  # Only the first so many; 0 for all.
+
+        def check(self) -> None:
+            if self.languages[0] == self.languages[1]:
+                raise ValueError("languages must differ")
+
+    def __init__(self, location: Path | None, options: Options) -> None:
+        if location is None:
+            raise InputError(
+                "this recipe needs --corpus: a table of a sentence and its translation"
+            )
+        self._table, self._options = location, options
+        self._languages = [language_code(each) for each in options.languages]
+        rows = [(number, cells[:2]) for number, cells in read_rows(location, 2)]
+        if {cell.lower() for cell in rows[0][1]} <= {*_HEADER_NAMES, *self._languages}:
+            del rows[0]
+        if not rows:
+            raise InputError(f"{location}: has no rows below its header")
+        self._rows = rows[: options.most_pairs or None]
+        for number, texts in self._rows:
+            if not all(map(normalise, texts, self._languages)):
+                raise InputError(f"{location}: line {number}: a sentence has no words to speak")
+        if "ko" in self._languages:
+            self._require_korean(self._languages.index("ko"))
+
+    def _require_korean(self, column: int) -> None:
+        """A voice would read out the wrong language without complaint."""
+        korean = sum(any("가" <= letter <= "힣" for letter in row[column]) for _, row in self._rows)
+        if 2 * korean < len(self._rows):
+            raise InputError(
+                f"{self._table}: column {column + 1} is not Korean; "
+                "name the columns' languages with --set corpus.languages=[ko,en]"
+            )
+
+    def files(self) -> list[Path]:
+        return [self._table]
+
+    def pairs(self, folder: Path, jobs: int) -> list[Pair]:
+        pairs = []
+        for index, (_, texts) in enumerate(self._rows):
+            name, sides = f"{index:07}", []
+            for language, text in zip(self._languages, texts, strict=True):
+                voices = self._options.voices.get(language) or (f"espeak:{language}",)
+                voice = voices[index % len(voices)]
+                sides.append(Side(language, f"{language}/{name}.wav", text, voice))
+            pairs.append(Pair(name, "train", *sides))
+        speak_pairs(pairs, folder, jobs)
+        return pairs
