@@ -9,6 +9,7 @@ from typing import Any
 from transmodal.errors import InputError
 
 KINDS = (
+    "baselines",
     "commands",
     "corpora",
     "encoders",

@@ -5,11 +5,28 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from transmodal import load
 from transmodal.cli import Action, report_error
 from transmodal.errors import InputError
 
 if TYPE_CHECKING:
     from transmodal.speech.batch import Batch, Outcome
+
+
+def _load(arguments: Namespace) -> Any:
+    given = {name: vars(arguments).get(name) for name in ("device", "precision", "beam")}
+    return load(arguments.model, **{name: each for name, each in given.items() if each is not None})
+
+
+def _print_outcomes(outcomes: "Iterable[Outcome]") -> int:
+    status = 0
+    for outcome in outcomes:
+        if isinstance(outcome, InputError):
+            report_error(outcome)
+            status = 1
+        else:
+            print(outcome, flush=True)
+    return status
 
 
 def _batch_command(
@@ -18,7 +35,7 @@ def _batch_command(
     speaks: bool = True,
 ) -> Action:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="IN")
-    parser.add_argument("--model", required=True, help="a bundle's folder or hub name")
+    parser.add_argument("--model", required=True, help="a bundle's folder or hub name, or cascade")
     parser.add_argument(
         "--out-dir", required=True, type=Path, help="outputs keep their inputs' stems"
     )
@@ -30,30 +47,11 @@ def _batch_command(
         )
 
     def run(arguments: Namespace) -> int:
-        from transmodal.bundle import Bundle
-
-        bundle = Bundle.open(arguments.model)  # First, so that a typing error is told at once.
+        system = _load(arguments)  # First, so that a typing error is told at once.
         from transmodal.speech.batch import Batch
-        from transmodal.speech.system import SpeechTranslator
 
-        names = ("device", "precision", "beam")
-        options: dict[str, Any] = {
-            name: getattr(arguments, name) for name in names if name in arguments
-        }
-        batch = Batch(
-            SpeechTranslator(bundle, **options),
-            arguments.inputs,
-            arguments.out_dir,
-            arguments.overwrite,
-        )
-        status = 0
-        for outcome in work(batch, arguments):
-            if isinstance(outcome, InputError):
-                report_error(outcome)
-                status = 1
-            else:
-                print(outcome, flush=True)
-        return status
+        batch = Batch(system, arguments.inputs, arguments.out_dir, arguments.overwrite)
+        return _print_outcomes(work(batch, arguments))
 
     return run
 
@@ -65,10 +63,33 @@ def translate(parser: ArgumentParser) -> Action:
         "--from", dest="source", metavar="LANG", help="default: the likeliest other language"
     )
     parser.add_argument("--beam", type=int, help="default: the bundle's")
-    parser.add_argument("--precision", choices=["int8", "fp32"], default="int8")
+    parser.add_argument("--precision", choices=["int8", "fp32"], help="default: int8, for a bundle")
     return _batch_command(
         parser, lambda batch, given: batch.translate(given.to, given.source, given.voice)
     )
+
+
+def teach(parser: ArgumentParser) -> Action:
+    """turn untranslated speech into a pairs.tsv, with the cascade's English"""
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="IN")
+    add("--from", dest="source", required=True, metavar="LANG")
+    add("--out-dir", required=True, type=Path, help="keeps what earlier calls taught")
+    add("--model", default="cascade", help="cascade (default), or cascade:<Whisper model>")
+    add("--voice", help="such as piper:en_US-john-medium")
+    add("--beam", type=int)
+    add("--device", help="cpu or cuda (default: cuda if present)")
+
+    def run(given: Namespace) -> int:
+        from transmodal.speech import cascade, teaching
+
+        if not isinstance(teacher := _load(given), cascade.Cascade):
+            raise InputError(f"{given.model}: only the cascade can teach")
+        return _print_outcomes(
+            teaching.teach(teacher, given.inputs, given.source, given.out_dir, given.voice)
+        )
+
+    return run
 
 
 def resynthesize(parser: ArgumentParser) -> Action:

@@ -92,16 +92,24 @@ class CtcRecogniser:
 
 
 class WhisperRecogniser:
-    """Whisper, decoded greedily and without numerals: "14" could be one word spoken, or two."""
+    """Whisper. Its `task` may be `translate`, into English; an empty language is detected."""
 
-    def __init__(self, model: str) -> None:
+    def __init__(
+        self, model: str, task: str = "transcribe", device: str | None = None, beam: int = 1
+    ) -> None:
         from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
         self._network = hub.pretrained(
             WhisperForConditionalGeneration, model, dtype=torch.float32
-        ).to(pick_device())
+        ).to(pick_device(device))
         self._processor = hub.pretrained(WhisperProcessor, model)
         self._settings = self._network.generation_config
+        self._task, self._beam = task, beam
+        if task == "transcribe":
+            self._suppress_numerals()
+
+    def _suppress_numerals(self) -> None:
+        """Written "14" could be one word spoken, or two."""
         tokeniser = self._processor.tokenizer
         numerals = [
             index
@@ -118,18 +126,23 @@ class WhisperRecogniser:
     def transcribe(self, waveforms: Sequence[Waveform], language: str) -> list[str]:
         from transformers.modeling_outputs import BaseModelOutput
 
-        if not self.knows(language):
+        if language and not self.knows(language):
             raise InputError(f"unknown language '{language}': this Whisper model does not read it")
         inputs = self._processor(list(waveforms), sampling_rate=SAMPLE_RATE, return_tensors="pt")
         prompt = (
-            {"language": language, "task": "transcribe"} if self._settings.is_multilingual else {}
+            {"language": language or None, "task": self._task}
+            if self._settings.is_multilingual
+            else {}
         )
         # More than anyone can say in the time; it only shortens a loop.
         most = min(440, 20 + 15 * max(map(len, waveforms)) // SAMPLE_RATE)
         # A whole batch of 30 s windows would not fit the CPU's caches.
         states = torch.cat(on_each_core(self._encode, inputs.input_features.split(1)))
         tokens = self._network.generate(
-            encoder_outputs=BaseModelOutput(states), max_new_tokens=most, **prompt
+            encoder_outputs=BaseModelOutput(states),
+            max_new_tokens=most,
+            num_beams=self._beam,
+            **prompt,
         )
         return list(self._processor.batch_decode(tokens, skip_special_tokens=True))
 

@@ -12,12 +12,12 @@ from torch.nn.utils.rnn import pad_sequence
 
 from transmodal.bundle import Bundle
 from transmodal.errors import InputError
-from transmodal.media import SAMPLE_RATE, Audio, Waveform, audio_blocks, audio_name
+from transmodal.media import SAMPLE_RATE, Audio, Waveform, audio_name
 from transmodal.nn import int8
-from transmodal.pauses import Piece
 from transmodal.runtime import in_groups, in_sorted_batches, pick_device, progress
 from transmodal.speech.pairs import language_code
 from transmodal.speech.parts import Parts
+from transmodal.speech.pieces import pause_before, pieces_of, speech_pieces
 from transmodal.speech.recording import Segment, UnitRecording
 from transmodal.speech.translator import Translator
 from transmodal.speech.vocabulary import FIRST_UNIT, PAD
@@ -30,7 +30,6 @@ logger = logging.getLogger(__name__)
 _ENCODED_TOGETHER = 20 * SAMPLE_RATE
 _TRANSLATED_TOGETHER = 3000  # Source tokens.
 _SPOKEN_TOGETHER = 800  # Units.
-_LONGEST_PAUSE_SECONDS = 2.0
 _VOICE_SAMPLES = 30 * SAMPLE_RATE
 
 
@@ -82,23 +81,15 @@ class SpeechTranslator:
 
     def speak(self, recording: UnitRecording, voice: Audio | None = None) -> Waveform:
         self.check_units(recording, "the units")
-        vector = None if voice is None else self.speaker_vector(voice)
-        return np.concatenate(list(self.speech_blocks(recording, vector)))
+        return np.concatenate(list(self.speech_blocks(recording, self.voice(voice))))
 
     def units_of_each(self, audios: Sequence[Audio]) -> list[UnitRecording | InputError]:
         """The units of each recording, or the reason why it has none."""
         errors: dict[int, InputError] = {}
         segments: list[list[Segment]] = [[] for _ in audios]
-
-        def pieces() -> Iterator[tuple[int, Piece]]:
-            for index, audio in enumerate(audios):
-                try:
-                    yield from ((index, piece) for piece in self._pieces(audio))
-                except InputError as error:
-                    errors[index] = error
-
+        pieces = speech_pieces(self.description.cutter, audios, errors)
         for group in in_groups(
-            progress(pieces(), "listening"), lambda each: len(each[1].samples), _ENCODED_TOGETHER
+            progress(pieces, "listening"), lambda each: len(each[1].samples), _ENCODED_TOGETHER
         ):
             quantised = self.quantiser.quantise(piece.samples for _, piece in group)
             for (index, piece), (units, durations) in zip(group, quantised, strict=True):
@@ -163,12 +154,14 @@ class SpeechTranslator:
         ):
             spoken = self.vocoder.speak([np.array(segment.units) for segment in group], vector)
             for segment, samples in zip(group, spoken, strict=True):
-                pause = min(segment.pause_before, _LONGEST_PAUSE_SECONDS)
-                yield np.zeros(round(pause * SAMPLE_RATE), np.float32)
+                yield pause_before(segment.pause_before)
                 yield samples
 
-    def speaker_vector(self, audio: Audio) -> Tensor:
-        speech = (piece.samples for piece in self._pieces(audio))
+    def voice(self, audio: Audio | None) -> Tensor | None:
+        """The speaker vector of a recording, as `speech_blocks` takes it."""
+        if audio is None:
+            return None
+        speech = (piece.samples for piece in pieces_of(self.description.cutter, audio))
         return voiceprint(np.concatenate(next(in_groups(speech, len, _VOICE_SAMPLES))))
 
     def check_direction(self, to: str, source: str | None) -> tuple[str, list[str]]:
@@ -187,14 +180,6 @@ class SpeechTranslator:
         self._parts.kind.require_same(recording.kind, name)
         if recording.language not in self.languages:
             raise InputError(f"{name}: unknown language '{recording.language}'")
-
-    def _pieces(self, audio: Audio) -> Iterator[Piece]:
-        silent = True
-        for piece in self.description.cutter.pieces(audio_blocks(audio)):
-            silent = False
-            yield piece
-        if silent:
-            raise InputError(f"{audio_name(audio)}: is silent: no speech was found")
 
     def _identify(self, segments: Iterable[Segment], candidates: Sequence[str]) -> str:
         """The language in whose training speech these units are most common."""

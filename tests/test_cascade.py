@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import transmodal
+from tests.helpers import cli
+from transmodal.local.pairs import UserPairs
+from transmodal.media import SAMPLE_RATE, read_audio, write_wav
+from transmodal.scoring.normalise import normalise
+from transmodal.scoring.recognisers import load_recogniser, transcribe
+from transmodal.voices import load_voice
+
+MODEL = "cascade:openai/whisper-base"
+SAID = {"el perro está en la casa": "house", "mi madre es profesora": "mother"}
+
+
+@pytest.fixture(scope="module")
+def spanish(tmp_path_factory):
+    """Two sentences, far apart, in one file."""
+    path, voice = tmp_path_factory.mktemp("spanish") / "두 문장.wav", load_voice("espeak:es")
+    write_wav(path, [np.pad(voice.speak(text, 0.85), (0, 3 * SAMPLE_RATE)) for text in SAID])
+    return path
+
+
+def test_speech_is_translated_in_order_and_bad_files_are_named(spanish, tmp_path, capsys):
+    write_wav(silent := tmp_path / "silent.wav", [np.zeros(SAMPLE_RATE, np.float32)])
+    words = ["--model", MODEL, "--to", "en", "--from", "es", "--out-dir", tmp_path / "out"]
+    status, printed, (error,) = cli(capsys, "translate", silent, spanish, *words)
+    assert status == 1 and "silent.wav: is silent" in error
+    judge = load_recogniser("wav2vec2:facebook/wav2vec2-base-960h")
+    (heard,) = transcribe(judge, [read_audio(tmp_path / "out" / spanish.name)], "en")
+    assert heard.index("HOUSE") < heard.index("MOTHER") and len(printed.splitlines()) == 1
+
+
+def test_what_the_cascade_cannot_do_is_refused(spanish, tmp_path, capsys):
+    cascade = transmodal.load(MODEL)
+    for options, cause in [
+        ({"to": "ko"}, "into en only"),
+        ({"source": "xx"}, "unknown language 'xx'"),
+        ({"voice": spanish}, "copies no voice"),
+    ]:
+        with pytest.raises(transmodal.InputError, match=cause):
+            cascade.translate(spanish, **options)
+    assert (
+        "no units" in cli(capsys, "units", spanish, "--model", MODEL, "--out-dir", tmp_path)[2][0]
+    )
+
+
+def test_teaching_writes_pairs_once_and_spares_an_edited_table(spanish, tmp_path, capsys):
+    words = ["--model", MODEL, "--from", "es", "--voice", "espeak:en-us", "--out-dir", tmp_path]
+    status, _, (error,) = cli(capsys, "teach", spanish, tmp_path / "absent.wav", *words)
+    assert status == 1 and "absent.wav" in error
+    pairs = UserPairs(tmp_path, UserPairs.Options()).pairs(tmp_path, 1)
+    for pair, word in zip(pairs, SAID.values(), strict=True):
+        assert word in normalise(pair.target.text, "en") and pair.source.language == "es"
+    table = (tmp_path / "pairs.tsv").read_text()
+    assert cli(capsys, "teach", spanish, *words)[0] == 0
+    assert (tmp_path / "pairs.tsv").read_text() == table
+    (tmp_path / "pairs.tsv").write_text(table.replace("house", "home"))
+    assert "rows of your own" in cli(capsys, "teach", spanish, *words)[2][0]
