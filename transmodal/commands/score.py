@@ -15,6 +15,8 @@ def score(parser: ArgumentParser) -> Action:
     add("metric", choices=registry.names("metrics"))
     add("--ref", required=True, type=Path, metavar="F", help="lines of `id text`")
     add("--hyp", required=True, type=Path, metavar="F", help="the same, or a folder of <id>.wav")
+    add("--src", type=Path, metavar="F", help="the source texts, for comet")
+    add("--model", help="comet's model: a folder or a hub name")
     add("--against", type=Path, metavar="F", help="a second system, for a paired test")
     add("--lang", default="en", metavar="L", help="default: en")
     add("--no-ids", action="store_true", help="the files are aligned by line")
@@ -32,6 +34,8 @@ def score(parser: ArgumentParser) -> Action:
             not given.no_ids,
             given.against,
             given.recogniser,
+            given.src,
+            given.model,
         )
         values = {name: value for name, value in asdict(result).items() if value is not None}
         print(json.dumps(values, ensure_ascii=False) if given.json else result)

@@ -22,12 +22,13 @@ class Score:
     p_value: float | None = None
 
     def __str__(self) -> str:
-        paired = (
-            "" if self.against is None else f", against {self.against:.2f}: p = {self.p_value:.3f}"
-        )
         low, high = self.interval
-        spread = f"95%: {low:.2f} to {high:.2f}; {self.sentences} sentences"
-        return f"{self.score:.2f} ({spread}){paired}\n{self.signature}"
+        style = ".4f" if 0 < abs(high) < 1 else ".2f"  # COMET is not in percent.
+        text = f"{self.score:{style}} (95%: {low:{style}} to {high:{style}}; "
+        text += f"{self.sentences} sentences)"
+        if self.against is not None:
+            text += f", against {self.against:{style}}: p = {self.p_value:.3f}"
+        return f"{text}\n{self.signature}"
 
 
 def score(
@@ -36,6 +37,7 @@ def score(
     hypotheses: Sequence[Any],
     against: Sequence[Any] | None = None,
     recogniser: str | None = None,
+    sources: Sequence[str] | None = None,
 ) -> Score:
     """Score aligned lists. `recogniser` names what transcribed the hypotheses, if anything did."""
     normalises = metric.normalises or recogniser is not None
@@ -46,8 +48,7 @@ def score(
         )
 
     def measured(system: Sequence[Any]) -> tuple[float, Counts]:
-        pairs = zip(prepared(references), prepared(system), strict=True)
-        counts = np.array([metric.count(*pair) for pair in pairs], float)
+        counts = np.array(metric.counts(prepared(references), prepared(system), sources), float)
         rng = np.random.default_rng(_SEED)  # The same draws for each system pair the test.
         draws = (rng.integers(len(counts), size=len(counts)) for _ in range(_RESAMPLES))
         resampled = [

@@ -45,8 +45,11 @@ def score_files(
     with_ids: bool = True,
     against: Path | None = None,
     recogniser: str | None = None,
+    sources: Path | None = None,
+    model: str | None = None,
 ) -> Score:
     language = language.lower().replace("_", "-")
+    scorer = registry.get("metrics", metric)(language, model)
     systems = [hypotheses, *filter(None, [against])]
     truth = read_transcripts(references, with_ids)
     if not any(truth.values()):
@@ -54,6 +57,7 @@ def score_files(
     if not with_ids:
         while not truth[str(len(truth))]:  # Empty lines at the end are no sentences.
             truth.popitem()
+    originals = _written(sources, truth, with_ids) if sources else None
     if any(path.is_dir() for path in systems):
         recogniser = recogniser or (
             _ENGLISH_RECOGNISER if language.partition("-")[0] == "en" else _OTHER_RECOGNISER
@@ -66,8 +70,8 @@ def score_files(
         else _written(path, truth, with_ids)
         for path in systems
     ]
-    scorer = registry.get("metrics", metric)(language)
-    return score(scorer, list(truth.values()), texts[0], texts[1] if against else None, recogniser)
+    other = texts[1] if against else None
+    return score(scorer, list(truth.values()), texts[0], other, recogniser, originals)
 
 
 def _written(path: Path, truth: Mapping[str, str], with_ids: bool) -> list[str]:

@@ -7,18 +7,28 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from transmodal.errors import InputError
 from transmodal.phonemes import closest_readings, pronounce
 
 Counts = NDArray[np.float64]
 
 
 class Metric:
-    """Registered in `transmodal.metrics` and built as `cls(language)`."""
+    """Registered in `transmodal.metrics` and built as `cls(language, model)`."""
 
     normalises: ClassVar[bool] = True
+    default_model: ClassVar[str | None] = None  # Only learned metrics have one.
 
-    def __init__(self, language: str) -> None:
-        self.language = language.partition("-")[0]
+    def __init__(self, language: str, model: str | None = None) -> None:
+        if model and not self.default_model:
+            raise InputError("this metric takes no --model; --recogniser names what transcribes")
+        self.language, self.model = language.partition("-")[0], model or self.default_model or ""
+
+    def counts(
+        self, references: Sequence[Any], hypotheses: Sequence[Any], sources: Sequence[str] | None
+    ) -> Sequence[Sequence[float]]:
+        """The counts of each sentence."""
+        return [self.count(*pair) for pair in zip(references, hypotheses, strict=True)]
 
     def count(self, reference: Any, hypothesis: Any) -> Sequence[float]:
         """The counts of one sentence."""
@@ -38,10 +48,10 @@ class Bleu(Metric):
     normalises: ClassVar[bool] = False
     _UNSPACED = ("ja", "lo", "my", "th", "zh")
 
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, model: str | None = None) -> None:
         from sacrebleu import BLEU
 
-        super().__init__(language)
+        super().__init__(language, model)
         self._tokeniser = "char" if self.language in self._UNSPACED else "13a"
         self._bleu = BLEU(tokenize=self._tokeniser, effective_order=True)
 
