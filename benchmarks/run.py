@@ -11,7 +11,7 @@ from pathlib import Path
 
 from transmodal.runtime import cores, keep_freed_memory
 
-BENCHMARKS = ("inference", "score", "translate")
+BENCHMARKS = ("inference", "reorder", "score", "translate")
 
 
 def main() -> None:
@@ -20,6 +20,9 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--repeats", type=int, default=2, help="the best of these runs counts")
     parser.add_argument("--exp", type=Path, help="a finished s2st experiment (inference needs one)")
+    parser.add_argument("--corpus", type=Path, help="reorder: a folder of CoNLL-U treebanks")
+    parser.add_argument("--reorderer", default="parser", help="reorder: KIND[:MODEL]")
+    parser.add_argument("--sentences", type=int, help="reorder: only the first so many")
     arguments = parser.parse_args()
     keep_freed_memory()
     results = importlib.import_module(arguments.name).run(arguments)

@@ -17,6 +17,7 @@ KINDS = (
     "metrics",
     "recipes",
     "recognisers",
+    "reorderers",
     "systems",
     "vocoders",
     "voices",

@@ -1,8 +1,12 @@
 """Text-to-speech voices, named `<engine>:<voice>`, that speak synthetic corpora."""
 
+import base64
 import ctypes
+import io
+import os
 import re
 import threading
+import wave
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,7 +16,8 @@ import numpy as np
 from transmodal import hub, registry
 from transmodal.errors import InputError
 from transmodal.files import read_json
-from transmodal.media import Waveform, from_pcm, resample
+from transmodal.media import SAMPLE_RATE, Waveform, from_pcm, resample
+from transmodal.remote import post_json
 
 ENGLISH_VOICE = "piper:en_US-ljspeech-medium"
 KOREAN_VOICES = ("espeak:ko+m1", "espeak:ko+m3", "espeak:ko+f2", "espeak:ko+f4")
@@ -55,6 +60,28 @@ class PiperVoice:
         chunks = self._voice.synthesize(text, piper.SynthesisConfig(length_scale=1 / pace))
         samples = np.concatenate([chunk.audio_float_array for chunk in chunks])
         return resample(0.9 * samples, self._voice.config.sample_rate)
+
+
+class GoogleVoice:
+    """A Google Cloud voice, such as `ko-KR-Standard-A`. It sends the text, with GOOGLE_API_KEY."""
+
+    _MOST_BYTES = 5000
+
+    def __init__(self, voice: str) -> None:
+        if not (key := os.environ.get("GOOGLE_API_KEY")):
+            raise InputError(f"google:{voice} needs a Cloud Text-to-Speech key in GOOGLE_API_KEY")
+        base = os.environ.get("GOOGLE_TTS_ENDPOINT", "https://texttospeech.googleapis.com")
+        self._url, self._headers = f"{base}/v1/text:synthesize", {"X-Goog-Api-Key": key}
+        self._voice = {"languageCode": "-".join(voice.split("-")[:2]), "name": voice}
+
+    def speak(self, text: str, pace: float = 1.0) -> Waveform:
+        if len(text.encode()) > self._MOST_BYTES:
+            raise InputError(f"'{text[:30]}...': Google speaks at most {self._MOST_BYTES} bytes")
+        form = {"audioEncoding": "LINEAR16", "sampleRateHertz": SAMPLE_RATE, "speakingRate": pace}
+        body = {"input": {"text": text}, "voice": self._voice, "audioConfig": form}
+        reply = post_json(self._url, body, self._headers)
+        with wave.open(io.BytesIO(base64.b64decode(reply["audioContent"]))) as sound:
+            return from_pcm(np.frombuffer(sound.readframes(sound.getnframes()), "<i2"))
 
 
 class EspeakVoice:

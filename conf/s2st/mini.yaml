@@ -5,6 +5,13 @@ split: { valid: 0.04, test: 0.1, most_pairs: 1000 } # Only for splits that the c
 max_seconds: 60 # Of one recording.
 max_bad_recordings: 0 # The share that may be unreadable, silent or too long, and is left out.
 
+reordering: # Adds training pairs whose sides run in the same word order.
+  reorderer: "" # parser, openai:MODEL or transformers:MODEL; empty for none.
+  orders: { en: svo, es: svo, fr: svo, zh: svo, ko: sov, ja: sov, tr: sov }
+  voices: # Taken in turn. A language that is not listed gets espeak-ng's voice.
+    en: ["piper:en_US-ljspeech-medium"]
+    ko: ["espeak:ko+m1", "espeak:ko+f2"]
+
 codebook:
   model: openai/whisper-base
   features: { encoder: whisper, layer: 6, smoothing: 1, collapse: true }

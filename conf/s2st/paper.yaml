@@ -1,6 +1,7 @@
 # The published translator, for a GPU and about 1,000 hours of speech. Never trained at this size.
 split: { valid: 0.01, test: 0.01, most_pairs: 2000 }
 max_bad_recordings: 0.01
+reordering: { reorderer: "transformers:meta-llama/Llama-3.1-8B-Instruct" }
 codebook:
   model: utter-project/mHuBERT-147
   features: { encoder: hubert, layer: 11, smoothing: 0 }

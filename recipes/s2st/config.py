@@ -5,6 +5,7 @@ from typing import Any
 
 from transmodal.config import Settings
 from transmodal.recipes.training import TrainingSettings
+from transmodal.reordering import Order
 from transmodal.speech.pairs import SplitSettings
 from transmodal.speech.settings import CorruptionSettings, TranslatorShape
 from transmodal.units.settings import CodebookSettings
@@ -35,6 +36,13 @@ class FineTuningConfig(Settings):
 
 
 @dataclass
+class ReorderingConfig(Settings):
+    reorderer: str
+    orders: dict[str, Order]
+    voices: dict[str, list[str]]
+
+
+@dataclass
 class ScoringConfig(Settings):
     recognisers: list[str]
     trial_sentences: int
@@ -52,6 +60,7 @@ class Config(Settings):
     split: SplitSettings
     max_seconds: float
     max_bad_recordings: float
+    reordering: ReorderingConfig
     codebook: CodebookSettings
     perturbed_copies: int
     translator: TranslatorConfig

@@ -10,7 +10,7 @@ from transmodal.bundle import Bundle
 from transmodal.config import load_config, validate
 from transmodal.files import atomic_folder, digest, digest_values
 from transmodal.manifest import read_manifest, write_manifest
-from transmodal.recipes.s2st import decoding, export, rehearsal, reporting, scoring
+from transmodal.recipes.s2st import decoding, export, rehearsal, reordering, reporting, scoring
 from transmodal.recipes.s2st.config import Config
 from transmodal.recipes.training import Training, TrainingSettings, require_fairseq
 from transmodal.running import Run
@@ -45,6 +45,8 @@ class SpeechToSpeech:
         )
         config.vocoder.model = asdict(shape)
         registry.get("encoders", config.codebook.features.encoder)
+        if config.reordering.reorderer:
+            registry.get("reorderers", config.reordering.reorderer.partition(":")[0])
         for name in config.scoring.recognisers:
             registry.get("recognisers", name.partition(":")[0])
         self._corpus: PairCorpus = corpus_class(run.corpus, self._corpus_options)
@@ -76,6 +78,8 @@ class SpeechToSpeech:
             for path in self._corpus.files()
         ]
         source = [self._run.corpus_name, self._corpus_options, digest_values(raw_files)]
+        if config.reordering.reorderer:
+            source.append(config.reordering)
         if earlier:
             source += [earlier, config.fine_tuning.rehearsal_pairs, config.seed]
         audio, units = at("audio", SUMMARY_FILE), at("units", SUMMARY_FILE)
@@ -172,6 +176,11 @@ class SpeechToSpeech:
         folder, config = self._at("data"), self._config
         pairs = list(self._corpus.pairs(folder, self._run.jobs))
         pairs = complete_splits(pairs, config.split, self._run.corpus or self._run.corpus_name)
+        if config.reordering.reorderer:
+            cache = self._at("reordered.sqlite")  # Outside the stage's folder, to outlive it.
+            pairs += reordering.reordered_pairs(
+                pairs, config.reordering, folder, cache, self._run.jobs
+            )
         if self._earlier:
             count = config.fine_tuning.rehearsal_pairs
             pairs += rehearsal.rehearse(self._earlier, pairs, count, folder, config.seed)

@@ -12,8 +12,8 @@ from transmodal.voices import load_voice
 
 def speak_pairs(pairs: Iterable[Pair], folder: Path, jobs: int) -> None:
     """Write each side's missing `audio` below `folder`, in the voice that its `speaker` names."""
-    sides = (side for pair in pairs for side in (pair.source, pair.target))
-    unspoken = [side for side in sides if not (folder / side.audio).exists()]
+    sides = {side.audio: side for pair in pairs for side in (pair.source, pair.target)}
+    unspoken = [side for side in sides.values() if not (folder / side.audio).exists()]
     voices = {name: load_voice(name) for name in {side.speaker for side in unspoken}}
 
     def speak(side: Side) -> None:

@@ -52,6 +52,8 @@ class SpeechTranslator:
         self._parts = Parts(bundle)
         self.description = self._parts.description
         self.languages = self.description.vocabulary.languages
+        # Reordered speech, such as en-sov, is for training: no recording is taken to be it.
+        self._natural = [each for each in self.languages if not each.endswith(("-sov", "-svo"))]
         self.beam = self.description.beam if beam is None else beam
         if self.beam < 1 or precision not in ("int8", "fp32"):
             raise InputError("beam must be 1 or more, and precision int8 or fp32")
@@ -98,7 +100,7 @@ class SpeechTranslator:
                 )
         return [
             errors.get(index)
-            or UnitRecording(self._parts.kind, self._identify(found, self.languages), found)
+            or UnitRecording(self._parts.kind, self._identify(found, self._natural), found)
             for index, found in enumerate(segments)
         ]
 
@@ -168,7 +170,7 @@ class SpeechTranslator:
         """The target's code, and the codes that the source may have."""
         to = language_code(to)
         sources = (
-            [language_code(source)] if source else [each for each in self.languages if each != to]
+            [language_code(source)] if source else [each for each in self._natural if each != to]
         )
         for language in (to, *sources):
             self.description.vocabulary.tag(language)
