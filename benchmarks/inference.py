@@ -20,7 +20,7 @@ from timing import race
 import transmodal
 from transmodal.manifest import read_manifest
 from transmodal.media import SAMPLE_RATE, read_audio, write_wav
-from transmodal.recipes.s2st.scoring import RESULTS_FILE, Result
+from transmodal.recipes.speech.scoring import RESULTS_FILE, Result
 from transmodal.runtime import in_groups
 from transmodal.scoring.files import score_files
 from transmodal.speech.batch import Batch

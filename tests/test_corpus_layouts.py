@@ -3,14 +3,18 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
+import transmodal
 from tests.helpers import COLOURS, cli, encode, results_of, speak
 from transmodal.errors import InputError
 from transmodal.local.aihub import AiHub
 from transmodal.local.cvss import Cvss
+from transmodal.local.kaldi import KaldiDirectories
+from transmodal.local.kspon import KsponSpeech
 from transmodal.local.text import SpokenText
-from transmodal.media import read_audio, write_wav
+from transmodal.media import read_audio, to_pcm, write_wav
 from transmodal.speech.audio_corpus import AudioCorpus
 
 BRIEF = ["--config", "tiny", "--set", "translator.training.updates=5"]
@@ -33,7 +37,7 @@ def aihub(tmp_path):
 
 
 def read(reader, location, **options):
-    return reader(location, reader.Options(**options)).pairs(location.parent / "out", 1)
+    return list(reader(location, reader.Options(**options)).pairs(location.parent / "out", 1))
 
 
 def test_aihub_pairs_by_stem_and_reads_labels(aihub, caplog):
@@ -123,3 +127,71 @@ def test_bad_parallel_text_is_refused(tmp_path, text, cause):
     (table := tmp_path / "text.tsv").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=cause):
         read(SpokenText, table)
+
+
+def test_librispeech_trains_a_vocoder_that_a_translator_can_start_from(tmp_path, capsys):
+    for subset, speaker in (("train-clean-100", 19), ("dev-clean", 84), ("test-other", 367)):
+        (chapter := tmp_path / "LibriSpeech" / subset / str(speaker) / "7").mkdir(parents=True)
+        texts = {f"{speaker}-7-{n:04}": f"{word} {speaker}" for n, word in enumerate(COLOURS["en"])}
+        for name, text in texts.items():
+            encode(audio := chapter / f"{name}.flac", speak(text), "flac", 16000)
+        lines = (f"{name} {text.upper()}\n" for name, text in texts.items())
+        (chapter / f"{speaker}-7.trans.txt").write_text("".join(lines))
+    exp, words = tmp_path / "exp", ["--corpus", tmp_path / "LibriSpeech", "--config", "tiny"]
+    assert cli(capsys, "run", "librispeech/vocoder", *words, "--exp", exp)[0] == 0
+    assert {"resynthesis_uer", "resynthesis_uer_low"} <= set(results_of(exp))
+    corpus = AudioCorpus(exp / "audio")
+    speakers = {(each.split, each.speaker) for each in corpus.utterances}
+    assert speakers == {("train", "19"), ("valid", "84"), ("test", "367")}
+    system = transmodal.load(exp / "model")
+    assert len(system.resynthesize(audio)) > 8000
+    with pytest.raises(InputError, match="has no translator"):
+        system.translate(audio, "ko")
+    refusal = cli(capsys, "run", "librispeech/s2st", *words, "--exp", tmp_path / "no")[2][0]
+    assert "no translations" in refusal
+    words = ["--init", exp / "model", "--exp", tmp_path / "both", *BRIEF]
+    assert cli(capsys, "run", "phrases/s2st", *words)[0] == 0
+    assert transmodal.load(tmp_path / "both" / "model").quantiser.kind == system.quantiser.kind
+
+
+def test_kspon_transcripts_and_headerless_audio(tmp_path):
+    samples, root = speak("세 시에 만나", "ko"), tmp_path / "kspon"
+    for name in (
+        "KsponSpeech_01/KsponSpeech_0001/KsponSpeech_000001",
+        "eval_clean/KsponSpeech_E00001",
+    ):
+        (root / name).parent.mkdir(parents=True)
+        (root / f"{name}.pcm").write_bytes(to_pcm(samples).tobytes() + b"\0")
+    said = "o/ 어/ (3시) / (세 시)에 만+ 만나* b/ (PC)(피씨) 방"
+    next(root.rglob("*_000001.pcm")).with_suffix(".txt").write_text(said, encoding="cp949")
+    listed = "KsponSpeech_eval/eval_clean/KsponSpeech_E00001.pcm :: n/ 네.\n"
+    (root / "eval_clean.trn").write_text(listed, encoding="utf-8")
+    pairs = read(KsponSpeech, root)
+    found = [(pair.split, pair.source.text) for pair in pairs]
+    assert found == [("train", "어 세 시에 만 만나 피씨 방"), ("test", "네.")]
+    assert np.allclose(read_audio(root / pairs[0].source.audio), samples, atol=1e-4)
+
+
+def test_kaldi_segments_pairs_and_commands(tmp_path):
+    samples, data = speak("one two three four five six"), tmp_path / "data"
+    write_wav(tmp_path / "wav" / "a b.wav", [samples])
+
+    def write(**files):
+        for name, text in files.items():
+            (data / "dev").mkdir(parents=True, exist_ok=True)
+            (data / "dev" / name.replace("_", ".")).write_text(text)
+
+    write(wav_scp="r flac -c -d -s wav/a b.wav |\n", segments="u r 0.5 1\nv r 1 -1\n")
+    write(text="u two\n", utt2spk="u ann\nv ann\n")
+    with pytest.raises(InputError, match="names no language"):
+        read(KaldiDirectories, data)
+    first, second = read(KaldiDirectories, data, language="en")
+    assert (first.split, first.source.text, second.source.speaker) == ("valid", "two", "ann")
+    for pair, part in ((first, samples[8000:16000]), (second, samples[16000:])):
+        assert np.allclose(read_audio(tmp_path / "out" / pair.source.audio), part, atol=1e-3)
+    write(wav_scp=f"r touch {tmp_path}/ran |\n")
+    with pytest.raises(InputError, match="r is a command"):
+        read(KaldiDirectories, data, language="en")
+    write(wav_scp_es="u wav/a b.wav\n", wav_scp_en="u wav/a b.wav\n", text_es="u dos\n")
+    (pair,) = read(KaldiDirectories, data)
+    assert (pair.source.language, pair.target.text) == ("en", "dos")

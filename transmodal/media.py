@@ -32,6 +32,12 @@ def stream_audio(path: Path) -> Iterator[Waveform]:
     import av
 
     _require_whole_file(path)
+    if path.suffix.lower() == ".pcm" and path.stat().st_size > 1:
+        # No header: 16 kHz and 16 bits, as in KsponSpeech. A last odd byte is dropped.
+        raw = np.memmap(path, "<i2", "r", shape=path.stat().st_size // 2)
+        starts = range(0, len(raw), _BLOCK_SAMPLES)
+        yield from (from_pcm(raw[start : start + _BLOCK_SAMPLES]) for start in starts)
+        return
     samples = 0
     try:
         # Playlists name other files and hosts; a recording needs neither.

@@ -97,7 +97,7 @@ class UnitTranslationTask(UnitTask):
         self.datasets[split] = UnitPairs(self.corpus, directions, self.seed_for(split))
 
     def initialise(self, network: Translator) -> None:
-        if self.cfg.init_bundle:
+        if self.cfg.init_bundle and self.earlier_parts().description.translator:
             network.start_from(self.earlier_parts().translator())
         else:
             network.start_from_codebook(self.corpus.centroids())

@@ -17,7 +17,7 @@ def reorder_cached(
     with closing(sqlite3.connect(cache, isolation_level=None)) as store:
         store.execute("PRAGMA synchronous = OFF")  # Enough to survive a killed process.
         store.execute(
-            "CREATE TABLE IF NOT EXISTS answers (request, text, answer, PRIMARY KEY (request, text))"
+            "CREATE TABLE IF NOT EXISTS answers (request, text, answer, UNIQUE (request, text))"
         )
         known = dict(store.execute("SELECT text, answer FROM answers WHERE request = ?", [request]))
         wanted = list(dict.fromkeys(texts))

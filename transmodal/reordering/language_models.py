@@ -61,7 +61,7 @@ class _ChatReorderer:
 
 
 class ServerReorderer(_ChatReorderer):
-    """Any OpenAI-compatible server, at OPENAI_BASE_URL. There is no default: texts are sent to it."""
+    """Any OpenAI-compatible server, at OPENAI_BASE_URL. It gets the texts, so has no default."""
 
     _AT_ONCE = 8
 

@@ -1,4 +1,4 @@
-"""Runs in COMET's own environment: CHECKPOINT SAMPLES.json SCORES.json. It imports nothing of ours."""
+"""Runs in COMET's own environment, so it imports nothing of ours."""
 
 import json
 import logging

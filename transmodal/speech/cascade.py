@@ -1,4 +1,4 @@
-"""The baseline that needs no training: Whisper translates into English text, and a voice reads it."""
+"""The baseline that needs no training: Whisper writes English, and a voice reads it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

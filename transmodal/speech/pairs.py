@@ -30,6 +30,11 @@ class Pair:
     target: Side
 
 
+def unpaired(name: str, split: str, side: Side) -> Pair:
+    """An utterance without a translation is the pair of it with itself."""
+    return Pair(name, split, side, side)
+
+
 class PairCorpus(Protocol):
     """Registered in `transmodal.corpora`. `Options` is the dataclass of the config's `corpus`."""
 

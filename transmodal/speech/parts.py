@@ -30,7 +30,7 @@ class Description(Settings):
 
     vocabulary: Vocabulary
     directions: list[tuple[str, str]]  # Those that were trained.
-    translator: TranslatorShape
+    translator: TranslatorShape | None  # None if it only resynthesises.
     vocoder_kind: str
     vocoder: dict[str, Any]
     cutter: Cutter
@@ -54,9 +54,14 @@ class Parts:
         self.kind.require_same(quantiser.kind, self.codebook)
         return quantiser
 
+    def translator_shape(self) -> TranslatorShape:
+        if self.description.translator is None:
+            raise InputError(f"{self.folder}: has no translator; it only resynthesises")
+        return self.description.translator
+
     def translator(self) -> Translator:
         return self._filled(
-            Translator(self.description.translator, self.description.vocabulary), "translator"
+            Translator(self.translator_shape(), self.description.vocabulary), "translator"
         )
 
     def vocoder(self) -> Vocoder:

@@ -23,7 +23,7 @@ def pieces_of(cutter: Cutter, audio: Audio) -> Iterator[Piece]:
 def speech_pieces(
     cutter: Cutter, audios: Sequence[Audio], errors: dict[int, InputError]
 ) -> Iterator[tuple[int, Piece]]:
-    """Each piece with its recording's place. A recording that fails, even late, goes in `errors`."""
+    """Each piece with its recording's place. One that fails, even late, goes in `errors`."""
     for index, audio in enumerate(audios):
         try:
             yield from ((index, piece) for piece in pieces_of(cutter, audio))

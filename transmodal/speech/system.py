@@ -168,6 +168,7 @@ class SpeechTranslator:
 
     def check_direction(self, to: str, source: str | None) -> tuple[str, list[str]]:
         """The target's code, and the codes that the source may have."""
+        self._parts.translator_shape()
         to = language_code(to)
         sources = (
             [language_code(source)] if source else [each for each in self._natural if each != to]

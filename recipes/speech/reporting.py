@@ -1,5 +1,6 @@
 """results.json, report.html, and the summary that ends a run."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,9 +8,9 @@ from pathlib import Path
 from transmodal.files import write_json
 from transmodal.manifest import read_manifest
 from transmodal.media import read_audio
-from transmodal.recipes.s2st.config import Config
-from transmodal.recipes.s2st.decoding import VERSIONS, direction_folder, read_outputs
-from transmodal.recipes.s2st.scoring import RESULTS_FILE, Result
+from transmodal.recipes.speech.config import SpeechConfig
+from transmodal.recipes.speech.decoding import direction_folder, read_outputs, versions
+from transmodal.recipes.speech.scoring import RESULTS_FILE, Result
 from transmodal.report import Clip, Report, plot
 from transmodal.scoring.files import read_transcripts
 from transmodal.speech.audio_corpus import AudioCorpus
@@ -29,8 +30,8 @@ _CONDITIONS = {
     "": "Translation",
     "unseen_voice": "Translation, of voices never trained on",
     "audio": "Translation, units taken from its audio",
-    "resynthesis": "Ceiling: the reference, resynthesised",
-    "reference": "Ceiling: the reference audio",
+    "resynthesis": "The reference, resynthesised",
+    "reference": "The reference audio",
     "shuffled": "Control: shuffled sources",
 }
 
@@ -43,20 +44,22 @@ def write_report(
     experiment: Experiment,
     name: str,
     provenance: str,
-    config: Config,
+    config: SpeechConfig,
     losses: Mapping[str, Mapping[str, Mapping[int, float]]],
 ) -> None:
     exp, report = experiment.folder, Report(f"transmodal: {name}")
     corpus, results = UnitCorpus(exp / "units"), _results(exp)
+    links = {split: corpus.audio.directions(split).values() for split in SPLITS}
     counts = (
-        f"{sum(map(len, corpus.audio.directions(split).values())) // 2} {split}" for split in SPLITS
+        f"{len({frozenset((each.source, each.target)) for part in parts for each in part})} {split}"
+        for split, parts in links.items()
     )
     report.paragraph(
-        f"{provenance} Pairs: {', '.join(counts)}. Vocoder: {config.vocoder.kind}. "
-        "Figures are in percent, with 95% bootstrap intervals."
+        f"{provenance} Split: {', '.join(counts)}. Vocoder: {config.vocoder.kind}. "
+        "The reference rows are ceilings. Figures are in percent, with 95% bootstrap intervals."
     )
     for direction in corpus.audio.directions("test"):
-        report.heading(" \N{RIGHTWARDS ARROW} ".join(direction))
+        report.heading(" \N{RIGHTWARDS ARROW} ".join(dict.fromkeys(direction)))
         _add_scores(report, [each for each in results if each.direction == direction])
         _add_samples(report, corpus.audio, exp, direction)
     _add_plots(report, corpus, exp / "plots", losses)
@@ -71,6 +74,9 @@ def write_report(
             ("", "_low", "_high"), (each.score.score, *each.score.interval), strict=True
         )
     }
+    (language, *others) = corpus.vocabulary.languages
+    if not others:  # Then names need not say which language they are for.
+        flat = {re.sub(f"_{language}(?=_low$|_high$|$)", "", key): flat[key] for key in flat}
     write_json(exp / "results.json", flat | {"minutes": round(experiment.minutes(), 2)})
 
 
@@ -89,7 +95,7 @@ def _add_scores(report: Report, results: Sequence[Result]) -> None:
             ]
             rows.append([title, " or ".join(map(str, sentences)), *cells])
     report.table(["", "Sentences", *(_METRICS[name] for name in metrics)], rows)
-    if ("", "asr_bleu") not in scores:
+    if ("resynthesis", "asr_bleu") not in scores:
         report.paragraph(
             "No recogniser reads the reference audio, or it has no text, so the outputs are "
             "judged by their units."
@@ -99,24 +105,19 @@ def _add_scores(report: Report, results: Sequence[Result]) -> None:
 def _add_samples(report: Report, audio: AudioCorpus, exp: Path, direction: tuple[str, str]) -> None:
     decoded, scored = (direction_folder(exp / stage, direction) for stage in ("decode", "score"))
     heard = {path.stem: read_transcripts(path) for path in scored.glob("*.txt")}
+    columns = [each for each in ("source", *versions(direction)) if (decoded / each).is_dir()]
     rows = []
     for output in read_outputs(decoded)[:_SAMPLES]:
         captions = {
-            version: f"heard: {heard[version][output.name].lower()}"
-            for version in VERSIONS
-            if output.name in heard.get(version, {})
+            version: f"heard: {texts[output.name].lower()}"
+            for version, texts in heard.items()
+            if output.name in texts
         }
         captions["source"] = audio.utterances[output.link.source].text
         captions["reference"] = audio.utterances[output.link.target].text
-        rows.append(
-            [
-                Clip(
-                    read_audio(decoded / version / f"{output.name}.wav"), captions.get(version, "")
-                )
-                for version in ("source", *VERSIONS)
-            ]
-        )
-    report.table([version.capitalize() for version in ("source", *VERSIONS)], rows)
+        clips = {each: read_audio(decoded / each / f"{output.name}.wav") for each in columns}
+        rows.append([Clip(samples, captions.get(each, "")) for each, samples in clips.items()])
+    report.table([each.capitalize() for each in columns], rows)
 
 
 def _add_plots(
@@ -150,7 +151,9 @@ def _add_plots(
 def closing_words(exp: Path) -> str:
     results = _results(exp)
     by_text = {
-        each.direction for each in results if each.metric == "asr_bleu" and not each.condition
+        each.direction
+        for each in results
+        if (each.metric, each.condition) == ("asr_bleu", "resynthesis")
     }
     shown = [
         each
@@ -159,28 +162,18 @@ def closing_words(exp: Path) -> str:
     ]
     direction = results[0].direction
     decoded = direction_folder(exp / "decode", direction)
-    example = decoded / "source" / f"{read_outputs(decoded)[0].name}.wav"
-    command = [
-        "transmodal",
-        "translate",
-        str(example),
-        "--model",
-        str(exp / "model"),
-        "--to",
-        direction[1],
-        "--out-dir",
-        "out",
-    ]
+    output, translates = versions(direction)[0], direction[0] != direction[1]
+    example = decoded / ("source" if translates else "reference") / read_outputs(decoded)[0].name
+    action = ["translate", "--to", direction[1]] if translates else ["resynthesize"]
+    command = ["transmodal", *action, f"{example}.wav", "--model", str(exp / "model")]
+    shown.sort(key=lambda each: (each.direction, each.metric))
     return "\n".join(
         [
             "",
-            *(
-                f"{each.name:<32}{each.score.score:6.1f}"
-                for each in sorted(shown, key=lambda each: (each.direction, each.metric))
-            ),
+            *(f"{each.name:<32}{each.score.score:6.1f}" for each in shown),
             "",
-            f"Listen:    {(exp / 'report.html').resolve()}",
-            f"           {(decoded / 'translation').resolve()}",
-            f"Translate: {shlex.join(command)}",
+            f"Listen: {(exp / 'report.html').resolve()}",
+            f"        {(decoded / output).resolve()}",
+            f"Try:    {shlex.join(command)} --out-dir out",
         ]
     )

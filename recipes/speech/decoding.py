@@ -15,8 +15,6 @@ from transmodal.speech.audio_corpus import AudioCorpus, Link
 from transmodal.speech.recording import UnitRecording
 from transmodal.speech.system import SpeechTranslator
 
-# The output, and its two ceilings.
-VERSIONS = ("translation", "resynthesis", "reference")
 _PAIRS_TOGETHER = 128
 
 
@@ -29,6 +27,12 @@ class Output:
 
 def direction_folder(folder: Path, direction: tuple[str, str]) -> Path:
     return folder / "_".join(direction)
+
+
+def versions(direction: tuple[str, str]) -> list[str]:
+    """The output, then its ceilings."""
+    ceilings = ["resynthesis", "reference"]
+    return ceilings if direction[0] == direction[1] else ["translation", *ceilings]
 
 
 def read_outputs(folder: Path) -> list[Output]:
@@ -59,24 +63,21 @@ def _decode_group(
     direction: tuple[str, str],
     folder: Path,
 ) -> list[Output]:
-    sources = [audio.waveform(link.source) for link in links]
+    source, target = direction
     references = [audio.waveform(link.target) for link in links]
-    translations = system.translate_units(
-        _units(system, sources, direction[0]), direction[1], direction[0]
-    )
-    resyntheses = _units(system, references, direction[1])
+    heard, spoken = {"reference": references}, {"resynthesis": _units(system, references, target)}
+    if source != target:
+        heard["source"] = [audio.waveform(link.source) for link in links]
+        units = _units(system, heard["source"], source)
+        spoken["translation"] = system.translate_units(units, target, source)
     outputs = []
     for index, link in enumerate(links):
         name = re.sub(r"[^\w-]", lambda found: f"%{ord(found[0]):02X}", link.id)
-        versions = {
-            "source": sources[index],
-            "translation": _speech(system, translations[index]),
-            "resynthesis": _speech(system, resyntheses[index]),
-            "reference": references[index],
-        }
-        for version, samples in versions.items():
-            write_wav(folder / version / f"{name}.wav", [samples])
-        outputs.append(Output(name, link, translations[index].units()))
+        for version, waveforms in heard.items():
+            write_wav(folder / version / f"{name}.wav", [waveforms[index]])
+        for version, recordings in spoken.items():
+            write_wav(folder / version / f"{name}.wav", [_speech(system, recordings[index])])
+        outputs.append(Output(name, link, spoken[versions(direction)[0]][index].units()))
     return outputs
 
 

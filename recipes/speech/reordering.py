@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from transmodal.files import digest_values
-from transmodal.recipes.s2st.config import ReorderingConfig
+from transmodal.recipes.speech.config import ReorderingConfig
 from transmodal.reordering import Order, words
 from transmodal.reordering.cache import reorder_cached
 from transmodal.speech.pairs import Pair, Side

@@ -1,4 +1,4 @@
-"""The keys of conf/s2st/*.yaml."""
+"""The keys of conf/s2st/*.yaml and conf/vocoder/*.yaml."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +29,7 @@ class VocoderConfig(Settings):
 @dataclass
 class FineTuningConfig(Settings):
     learning_rate_factor: float
-    rehearsal_pairs: int
+    rehearsal_pairs: int = 0
 
     def check(self) -> None:
         self.require_positive("learning_rate_factor")
@@ -54,21 +54,43 @@ class ScoringConfig(Settings):
 
 
 @dataclass
-class Config(Settings):
+class SpeechConfig(Settings):
     seed: int
     corpus: dict[str, Any]  # Checked against the `Options` of the corpus's reader.
     split: SplitSettings
     max_seconds: float
     max_bad_recordings: float
-    reordering: ReorderingConfig
     codebook: CodebookSettings
-    perturbed_copies: int
-    translator: TranslatorConfig
     vocoder: VocoderConfig
     fine_tuning: FineTuningConfig
-    beam: int
     scoring: ScoringConfig
 
     def check(self) -> None:
-        self.require_positive("max_seconds", "beam")
+        self.require_positive("max_seconds")
         self.require_fraction("max_bad_recordings")
+
+    def copies(self) -> int:
+        """How many perturbed copies of each training recording to turn into units."""
+        return 0
+
+    def search(self) -> tuple[TranslatorShape | None, int]:
+        """The bundle's translator and beam."""
+        return None, 1
+
+
+@dataclass
+class TranslationConfig(SpeechConfig):
+    reordering: ReorderingConfig
+    perturbed_copies: int
+    translator: TranslatorConfig
+    beam: int
+
+    def check(self) -> None:
+        super().check()
+        self.require_positive("beam")
+
+    def copies(self) -> int:
+        return self.perturbed_copies
+
+    def search(self) -> tuple[TranslatorShape | None, int]:
+        return self.translator.model, self.beam

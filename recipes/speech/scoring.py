@@ -13,8 +13,8 @@ from transmodal import registry
 from transmodal.manifest import write_manifest
 from transmodal.media import read_audio
 from transmodal.pauses import FRAME
-from transmodal.recipes.s2st.config import ScoringConfig
-from transmodal.recipes.s2st.decoding import VERSIONS, Output, direction_folder, read_outputs
+from transmodal.recipes.speech.config import ScoringConfig
+from transmodal.recipes.speech.decoding import Output, direction_folder, read_outputs, versions
 from transmodal.runtime import progress
 from transmodal.scoring.bootstrap import Score, score
 from transmodal.scoring.files import read_transcripts, write_transcripts
@@ -40,6 +40,8 @@ class Result:
 
     @property
     def name(self) -> str:
+        if self.direction[0] == self.direction[1]:
+            return f"{self.condition}_{self.metric.removeprefix('asr_')}_{self.direction[0]}"
         return "_".join(filter(None, (self.metric, *self.direction, self.condition)))
 
 
@@ -57,7 +59,7 @@ def score_outputs(
         )
         recogniser, usable = judge_of(direction[1])
         if recogniser and usable:
-            results += test.by_text(recogniser, VERSIONS)
+            results += test.by_text(recogniser, versions(direction))
         elif recogniser:
             results += test.by_text(recogniser, ["reference"], config.trial_sentences)
         results += test.by_units(None if usable else quantiser)
@@ -106,7 +108,7 @@ class _Test:
         }
 
     def by_text(
-        self, recogniser: str, versions: Sequence[str], most: int | None = None
+        self, recogniser: str, wanted: Sequence[str], most: int | None = None
     ) -> Iterator[Result]:
         outputs = [each for each in self._outputs if self._text(each)][:most]
         if not outputs:
@@ -114,7 +116,7 @@ class _Test:
         write_transcripts(
             self._folder / "text", [(each.name, self._text(each)) for each in outputs]
         )
-        for version in versions:
+        for version in wanted:
             heard = self._transcripts(recogniser, version, outputs)
             for condition, chosen in self._conditions(version, outputs):
                 texts = (
@@ -132,20 +134,20 @@ class _Test:
 
     def by_units(self, quantiser: Quantiser | None) -> Iterator[Result]:
         """With a quantiser, the audio is turned back into units too, which tests the vocoder."""
-        written = [each.units for each in self._outputs]
-        # Each output in the place of another is what a shuffled source would give.
-        order = np.random.default_rng(0).permutation(len(written))
-        shuffled = [written[index] for index in np.roll(order, 1)[np.argsort(order)]]
-        systems = {"translation": written, "shuffled": shuffled}
-        for version, condition in (
-            (("translation", "audio"), ("resynthesis", "resynthesis")) if quantiser else ()
-        ):
-            assert quantiser is not None
-            waveforms = (
-                np.pad(read_audio(path), (0, FRAME * 2))
-                for path in progress(self._paths(version, self._outputs), "units")
-            )
-            systems[condition] = [units.tolist() for units, _ in quantiser.quantise(waveforms)]
+        systems = {}
+        if "translation" in versions(self._direction):
+            systems["translation"] = written = [each.units for each in self._outputs]
+            # Each output in the place of another is what a shuffled source would give.
+            order = np.random.default_rng(0).permutation(len(written))
+            systems["shuffled"] = [written[index] for index in np.roll(order, 1)[np.argsort(order)]]
+        if quantiser:
+            for version in versions(self._direction)[:-1]:
+                paths = progress(self._paths(version, self._outputs), "units")
+                heard = quantiser.quantise(
+                    np.pad(read_audio(each), (0, 2 * FRAME)) for each in paths
+                )
+                condition = "audio" if version == "translation" else version
+                systems[condition] = [units.tolist() for units, _ in heard]
         references = [self._corpus.units(each.link.target).tolist() for each in self._outputs]
         language = self._direction[1]
         for version, sequences in systems.items():

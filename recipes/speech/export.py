@@ -9,7 +9,8 @@ from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
 from transmodal.pauses import Cutter, longest_pause
-from transmodal.recipes.s2st.config import Config
+from transmodal.recipes.speech.config import SpeechConfig
+from transmodal.runtime import in_groups
 from transmodal.speech.audio_corpus import AudioCorpus
 from transmodal.speech.parts import Description, build_vocoder, save_parts
 from transmodal.speech.unit_corpus import UnitCorpus
@@ -17,17 +18,15 @@ from transmodal.speech.vocoder import Vocoder
 from transmodal.units.quantiser import Quantiser
 
 _CANDIDATE_VOICES = 8
-_TRIAL_SENTENCES = 24
+_TRIAL_UNITS = 1200
 _SAMPLED_UTTERANCES = 2000
 
 
-def export_bundle(
-    exp: Path, config: Config, translator: dict[str, Tensor], vocoder: dict[str, Tensor]
-) -> None:
+def export_bundle(exp: Path, config: SpeechConfig, weights: dict[str, dict[str, Tensor]]) -> None:
     corpus, quantiser = UnitCorpus(exp / "units"), Quantiser(exp / "codebook")
     corpus.vocabulary.kind.require_same(quantiser.kind, quantiser.folder)
     speaker = build_vocoder(config.vocoder.kind, config.vocoder.model, quantiser.kind)
-    speaker.load_state_dict(vocoder)
+    speaker.load_state_dict(weights["vocoder"])
     speaker.to(quantiser.device).eval()
     profiles = {}
     for language in corpus.vocabulary.languages:
@@ -36,17 +35,17 @@ def export_bundle(
         counts = torch.tensor(sum(corpus.usage(language, copy) for copy in copies)) + 1
         profiles[f"usage.{language}"] = (counts / counts.sum()).log()
         profiles[f"voice.{language}"] = _clearest_voice(corpus, language, speaker, quantiser)
+    translator, beam = config.search()
     description = Description(
         corpus.vocabulary,
-        sorted(corpus.audio.directions("train")),
-        config.translator.model,
+        sorted(corpus.audio.directions("train")) if translator else [],
+        translator,
         config.vocoder.kind,
         config.vocoder.model,
         _cutter(corpus.audio),
-        config.beam,
+        beam,
     )
-    parts = {"translator": translator, "vocoder": vocoder, "languages": profiles}
-    save_parts(exp / "model", description, quantiser.folder, parts)
+    save_parts(exp / "model", description, quantiser.folder, weights | {"languages": profiles})
 
 
 def _cutter(audio: AudioCorpus) -> Cutter:
@@ -73,7 +72,7 @@ def _clearest_voice(
     if len(voices) == 1:
         return voices[0]
     held_out = audio.select("valid", language) or audio.select("train", language)
-    sentences = [corpus.units(each) for each in held_out[:_TRIAL_SENTENCES]]
+    sentences = next(in_groups(map(corpus.units, held_out), len, _TRIAL_UNITS))
 
     def errors(voice: Tensor) -> int:
         heard = quantiser.quantise(vocoder.speak(sentences, voice))

@@ -1,1 +1,0 @@
-"""Textless speech-to-speech translation, from parallel speech to a scored bundle."""

@@ -1,0 +1,1 @@
+"""What the recipes over speech units share."""
