@@ -10,7 +10,7 @@ from transmodal.scoring.recognisers import load_recogniser, transcribe
 from transmodal.voices import load_voice
 
 MODEL = "cascade:openai/whisper-base"
-SAID = {"el perro está en la casa": "house", "mi madre es profesora": "mother"}
+SAID = {"Buenos días, señoras y señores.": "morning", "Muchas gracias por todo.": "thank"}
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def test_speech_is_translated_in_order_and_bad_files_are_named(spanish, tmp_path
     assert status == 1 and "silent.wav: is silent" in error
     judge = load_recogniser("wav2vec2:facebook/wav2vec2-base-960h")
     (heard,) = transcribe(judge, [read_audio(tmp_path / "out" / spanish.name)], "en")
-    assert heard.index("HOUSE") < heard.index("MOTHER") and len(printed.splitlines()) == 1
+    assert heard.index("MORNING") < heard.index("THANK") and len(printed.splitlines()) == 1
 
 
 def test_what_the_cascade_cannot_do_is_refused(spanish, tmp_path, capsys):
@@ -55,5 +55,5 @@ def test_teaching_writes_pairs_once_and_spares_an_edited_table(spanish, tmp_path
     table = (tmp_path / "pairs.tsv").read_text()
     assert cli(capsys, "teach", spanish, *words)[0] == 0
     assert (tmp_path / "pairs.tsv").read_text() == table
-    (tmp_path / "pairs.tsv").write_text(table.replace("house", "home"))
+    (tmp_path / "pairs.tsv").write_text(table.replace("morning", "day"))
     assert "rows of your own" in cli(capsys, "teach", spanish, *words)[2][0]

@@ -24,7 +24,7 @@ def reordered_pairs(
                 requests[side.language, wanted].append((pair, side, other))
     if not requests:
         print("   nothing to reorder: no training texts in languages whose orders differ")
-    made = []
+    made: list[Pair] = []
     for (language, order), chosen in requests.items():
         texts = [side.text for _, side, _ in chosen]
         answers = reorder_cached(config.reorderer, texts, language, order, cache)

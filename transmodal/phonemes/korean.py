@@ -68,7 +68,7 @@ class _Syllable:
 def _analyser() -> Any:
     from kiwipiepy import Kiwi
 
-    return Kiwi(num_workers=0, load_multi_dict=False, load_typo_dict=False)
+    return Kiwi(load_multi_dict=False, load_typo_dict=False)
 
 
 def pronounce(text: str) -> Pronunciation:

@@ -64,7 +64,8 @@ def _words_of(parsed: Any) -> list[Word]:
     owner = {token.i: index for index, group in enumerate(groups) for token in group}
     words = []
     for group in groups:
-        top = min(group, key=lambda token: (len(list(token.ancestors)), token.is_punct))
+        said = [token for token in group if not token.is_punct or any(token.children)]
+        top = min(said or group, key=lambda token: len(list(token.ancestors)))
         head = None if top.head == top else owner[top.head.i]
         text = "".join(token.text for token in group).strip()
         words.append(Word(text, head, top.dep_.partition(":")[0], top.pos_))
