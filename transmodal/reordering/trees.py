@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 from transmodal.errors import InputError
@@ -33,12 +34,18 @@ class ParserReorderer:
         self._model = model
 
     def reorder(self, texts: Sequence[str], language: str, order: Order) -> Iterator[str | None]:
-        usual = f"{language}_core_{'web' if language in ('en', 'zh') else 'news'}_sm"
-        parser = _parser(self._model.replace("{language}", language) or usual)
+        parser = _parser(self._model.replace("{language}", language) or _largest(language))
         for text, parsed in zip(texts, parser.pipe(texts), strict=True):
             tree = _words_of(parsed)
             said = (bare(tree[index].text) for index in linearise(tree, order))
             yield " ".join(filter(None, said)) + ("?" if "?" in text[-2:] else ".")
+
+
+def _largest(language: str) -> str:
+    """Of spaCy's own pipelines that are installed."""
+    genre = "web" if language in ("en", "zh") else "news"
+    names = [f"{language}_core_{genre}_{size}" for size in ("lg", "md", "sm")]
+    return next(filter(find_spec, names), names[-1])
 
 
 @cache
