@@ -1,5 +1,7 @@
 """Any parallel text, spoken by synthetic voices."""
 
+import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,7 +39,10 @@ class SpokenText:
             )
         self._table, self._options = location, options
         self._languages = [language_code(each) for each in options.languages]
-        rows = [(number, cells[:2]) for number, cells in read_rows(location, 2)]
+        rows = [
+            (number, [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells[:2]])
+            for number, cells in read_rows(location, 2)
+        ]
         if {cell.lower() for cell in rows[0][1]} <= {*_HEADER_NAMES, *self._languages}:
             del rows[0]
         if not rows:
@@ -47,16 +52,18 @@ class SpokenText:
             if not all(map(normalise, texts, self._languages)):
                 raise InputError(f"{location}: line {number}: a sentence has no words to speak")
         if "ko" in self._languages:
-            self._require_korean(self._languages.index("ko"))
+            self._find_korean()
 
-    def _require_korean(self, column: int) -> None:
-        """A voice would read out the wrong language without complaint."""
-        korean = sum(any("가" <= letter <= "힣" for letter in row[column]) for _, row in self._rows)
-        if 2 * korean < len(self._rows):
-            raise InputError(
-                f"{self._table}: column {column + 1} is not Korean; "
-                "name the columns' languages with --set corpus.languages=[ko,en]"
-            )
+    def _find_korean(self) -> None:
+        """Its script shows its column, and a voice would read the wrong one without complaint."""
+        counts = [
+            sum(bool(re.search("[가-힣]", texts[column])) for _, texts in self._rows)
+            for column in (0, 1)
+        ]
+        if 2 * max(counts) < len(self._rows):
+            raise InputError(f"{self._table}: has no Korean column; set corpus.languages")
+        if counts[self._languages.index("ko")] < max(counts):
+            self._languages.reverse()
 
     def files(self) -> list[Path]:
         return [self._table]

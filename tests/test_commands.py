@@ -184,7 +184,7 @@ def test_speech_already_in_the_target_language_is_pointed_out(model, korean, cap
     system.translate(korean[0], "ko", source="en")
     assert not caplog.text
     system.translate(korean[0], "ko")
-    assert f"{korean[0]}: sounds like ko already" in caplog.text
+    assert f"{korean[0]}: is in ko already" in caplog.text
 
 
 def test_a_translation_that_never_ends_is_reported(model, korean, caplog, monkeypatch):

@@ -112,10 +112,16 @@ def test_parallel_text_is_spoken(tmp_path, text, encoding):
     assert lengths[0] > lengths[2] > 0
 
 
+def test_the_korean_column_is_found_by_its_script(tmp_path):
+    (table := tmp_path / "text.tsv").write_text("가!\tGo!\n", encoding="utf-8")
+    (pair,) = read(SpokenText, table, voices={})
+    assert (pair.source.language, pair.source.text, pair.target.language) == ("ko", "가!", "en")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("가\tGo\n", "column 2 is not Korean"),
+        ("Va\tGo\n", "no Korean column"),
         ("Go\t가\nStay\nRun\t뛰어\n", "line 2 does not fill 2 columns"),
         ("Go,가\nYes, sir,네\n", "line 2 has more or fewer cells"),
         ("Go\t가\n...\t네\n", "line 2: a sentence has no words"),

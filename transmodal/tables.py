@@ -32,7 +32,7 @@ def read_rows(path: Path, columns: int) -> list[tuple[int, list[str]]]:
     rows: list[tuple[int, list[str]]] = []
     for number, cells in _rows(path, lines, 0, separator):
         is_whole = len(cells) >= columns and all(cells[:columns])
-        if is_whole and rows and separator != "\t" and len(cells) != len(rows[0][1]):
+        if is_whole and rows and len(cells) != len(rows[0][1]):
             raise InputError(f"{path}: line {number} has more or fewer cells than the first row")
         if is_whole:
             rows.append((number, cells))

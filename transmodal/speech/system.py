@@ -113,7 +113,8 @@ class SpeechTranslator:
         for audio, result in zip(audios, results, strict=True):
             # Not refused: an unfamiliar voice or microphone can sound like the wrong language.
             if not source and isinstance(result, UnitRecording) and result.language == to:
-                logger.warning("%s: sounds like %s already; check --to", audio_name(audio), to)
+                doubt = "is in %s already, or unlike the speech that the model learned from"
+                logger.warning(f"%s: {doubt}", audio_name(audio), to)
         readable = [each for each in results if isinstance(each, UnitRecording)]
         translated = iter(self.translate_units(readable, to, source))
         return [each if isinstance(each, InputError) else next(translated) for each in results]
