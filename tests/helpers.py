@@ -63,10 +63,14 @@ def encode(path, samples, codec, rate, layout="mono", picture_seconds=0):
                     video.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8)))
                 )
             container.mux(video.encode())
-        planes = np.tile(soxr.resample(samples, SAMPLE_RATE, rate), (sound.layout.nb_channels, 1))
-        frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
-        frame.sample_rate, frame.pts = rate, 0
-        container.mux(sound.encode(frame) + sound.encode())
+        planes = np.tile(soxr.resample(samples, SAMPLE_RATE, rate), (1 + (layout == "stereo"), 1))
+        step = 1152  # An MP3 frame; newer PyAV hands that encoder its input as it comes.
+        for start in range(0, planes.shape[1], step):
+            part = planes[:, start : start + step].copy()
+            frame = av.AudioFrame.from_ndarray(part, format="fltp", layout=layout)
+            frame.sample_rate, frame.pts = rate, start
+            container.mux(sound.encode(frame))
+        container.mux(sound.encode())
     return path
 
 
