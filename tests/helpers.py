@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import soundfile
 import soxr
 from rapidfuzz.distance import Levenshtein
 
@@ -54,6 +55,10 @@ def write_colour_pairs(folder, source, target):
 
 
 def encode(path, samples, codec, rate, layout="mono", picture_seconds=0):
+    planes = np.tile(soxr.resample(samples, SAMPLE_RATE, rate), (1 + (layout == "stereo"), 1))
+    if codec == "libmp3lame":  # PyAV 19's own MP3 encoder fails at random.
+        soundfile.write(path, planes.T, rate)
+        return path
     with av.open(str(path), "w") as container:
         sound = container.add_stream(codec, rate, layout=layout)
         if picture_seconds:
@@ -63,14 +68,9 @@ def encode(path, samples, codec, rate, layout="mono", picture_seconds=0):
                     video.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8)))
                 )
             container.mux(video.encode())
-        planes = np.tile(soxr.resample(samples, SAMPLE_RATE, rate), (1 + (layout == "stereo"), 1))
-        step = 1152  # An MP3 frame; newer PyAV hands that encoder its input as it comes.
-        for start in range(0, planes.shape[1], step):
-            part = planes[:, start : start + step].copy()
-            frame = av.AudioFrame.from_ndarray(part, format="fltp", layout=layout)
-            frame.sample_rate, frame.pts = rate, start
-            container.mux(sound.encode(frame))
-        container.mux(sound.encode())
+        frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
+        frame.sample_rate, frame.pts = rate, 0
+        container.mux(sound.encode(frame) + sound.encode())
     return path
 
 
