@@ -69,6 +69,14 @@ def test_speech_does_not_depend_on_the_batch(vocoder, voices):
     )
 
 
+def test_fixed_embeddings_keep_the_codebooks_geometry():
+    shape, centroids = SourceFilterShape(16, 1, 1, fixed_embeddings=True), torch.randn(5, 8)
+    model = SourceFilterVocoder(shape, UnitKind("test", 5, True))
+    model.start_from_codebook(centroids)
+    ratios = torch.pdist(model.front.embedding.weight) / torch.pdist(centroids)
+    assert torch.allclose(ratios, ratios[0]) and not model.front.embedding.weight.requires_grad
+
+
 def test_uncollapsed_units_last_one_frame_each(voices):
     model = SourceFilterVocoder(SourceFilterShape(16, 1, 1), UnitKind("test", 3, False))
     assert len(model.speak([np.array([0, 0, 1, 2, 2])], voices[0])[0]) == 5 * FRAME

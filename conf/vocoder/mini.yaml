@@ -15,9 +15,9 @@ codebook:
 
 vocoder:
   kind: source-filter
-  model: { width: 128, unit_layers: 2, frame_layers: 3 }
+  model: { width: 128, unit_layers: 2, frame_layers: 3, dropout: 0.2, fixed_embeddings: true }
   training:
-    updates: 1500
+    updates: 900
     batch_size: 12
     max_tokens: 3000
     optimizer: muon

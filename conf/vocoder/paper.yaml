@@ -8,7 +8,7 @@ codebook:
   size: 500
   max_frames: 1000000
 vocoder:
-  model: { width: 512, unit_layers: 6, frame_layers: 6 }
+  model: { width: 512, unit_layers: 6, frame_layers: 6, dropout: 0, fixed_embeddings: false }
   training:
     updates: 200000
     batch_size: 32

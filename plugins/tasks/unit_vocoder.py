@@ -64,3 +64,5 @@ class UnitVocoderTask(UnitTask):
     def initialise(self, network: Vocoder) -> None:
         if self.cfg.init_bundle:
             network.load_state_dict(self.earlier_parts().tensors("vocoder"))
+        else:
+            network.start_from_codebook(self.corpus.centroids())

@@ -27,8 +27,9 @@ class Convolution(nn.Module):
 class ConvolutionStack(nn.Module):
     """Residual layers whose output does not depend on what lies outside `valid` [batch, time]."""
 
-    def __init__(self, width: int, layers: int, kernel: int) -> None:
+    def __init__(self, width: int, layers: int, kernel: int, dropout: float = 0.0) -> None:
         super().__init__()
+        self.dropout = nn.Dropout(dropout)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(layers))
         self.convolutions = nn.ModuleList(Convolution(width, width, kernel) for _ in range(layers))
         self.outputs = nn.ModuleList(nn.Linear(width, width) for _ in range(layers))
@@ -37,5 +38,5 @@ class ConvolutionStack(nn.Module):
         for norm, convolution, output in zip(
             self.norms, self.convolutions, self.outputs, strict=True
         ):
-            x = x + output(functional.gelu(convolution(norm(x) * valid[:, :, None])))
+            x = x + output(functional.gelu(self.dropout(convolution(norm(x) * valid[:, :, None]))))
         return x

@@ -29,9 +29,13 @@ class SourceFilterShape(Settings):
     width: int = 128
     unit_layers: int = 3
     frame_layers: int = 3
+    dropout: float = 0.0
+    # The codebook's centroids stand for the units, where each is too rare to learn its own vector.
+    fixed_embeddings: bool = False
 
     def check(self) -> None:
         self.require_positive("width")
+        self.require_fraction("dropout")
 
 
 @dataclass

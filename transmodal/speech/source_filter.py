@@ -17,6 +17,7 @@ from transmodal.nn.spectra import HOP, mel_filters, stft, track_pitch
 from transmodal.pauses import FRAME
 from transmodal.speech.settings import SourceFilterShape
 from transmodal.speech.vocoder import UnitFront, Vocoder
+from transmodal.units.projection import as_embeddings
 from transmodal.units.sequences import Integers, UnitKind
 
 _ANALYSIS_SIZE = 320
@@ -34,11 +35,17 @@ class SourceFilterVocoder(Vocoder):
 
     def __init__(self, shape: SourceFilterShape, kind: UnitKind) -> None:
         super().__init__()
-        self.front = UnitFront(kind, shape.width, shape.unit_layers)
-        self.frames = ConvolutionStack(shape.width, shape.frame_layers, kernel=5)
+        self.front = UnitFront(kind, shape.width, shape.unit_layers, shape.dropout)
+        self.front.embedding.requires_grad_(not shape.fixed_embeddings)
+        self.frames = ConvolutionStack(shape.width, shape.frame_layers, 5, shape.dropout)
         self.norm = nn.LayerNorm(shape.width)
         self.output = nn.Linear(shape.width, _STEPS_PER_FRAME * (_BANDS + 2))
         mark_matrices(self.front.context, self.frames)
+
+    def start_from_codebook(self, centroids: Tensor) -> None:
+        weight = self.front.embedding.weight
+        if not weight.requires_grad:
+            weight.copy_(as_embeddings(centroids, weight.shape[1]))
 
     def _predict(self, frames: Tensor, valid: Tensor) -> Tensor:
         """For each 10 ms step: log pitch, the logit of being voiced, then the log envelope."""

@@ -14,6 +14,7 @@ from transmodal.nn.muon import mark_matrices
 from transmodal.nn.transformer import BeamCache, Block, Memory, attend_all, attend_past, sinusoids
 from transmodal.speech.settings import TranslatorShape
 from transmodal.speech.vocabulary import END, FIRST_UNIT, PAD, Vocabulary
+from transmodal.units.projection import as_embeddings
 
 _FIRST_POSITION = PAD + 1  # As in fairseq, so that its weights fit.
 _DECODER_KERNEL = 4
@@ -44,13 +45,9 @@ class Translator(nn.Module):
     @torch.no_grad()
     def start_from_codebook(self, centroids: Tensor) -> None:
         """Give units that sound alike similar embeddings before training begins."""
-        side = max(centroids.shape[1], self.shape.width)
-        rotation = torch.linalg.qr(torch.randn(side, side)).Q
-        points = (centroids - centroids.mean(dim=0)) @ rotation[
-            : centroids.shape[1], : self.shape.width
-        ]
+        points = as_embeddings(centroids, self.shape.width)
         for embedding in (self.source_embedding, self.target_embedding):
-            embedding.weight[FIRST_UNIT : self.vocabulary.mask] = points / points.std()
+            embedding.weight[FIRST_UNIT : self.vocabulary.mask] = points
 
     @torch.no_grad()
     def start_from(self, earlier: "Translator") -> None:

@@ -22,6 +22,9 @@ class Vocoder(nn.Module):
     fairseq_arch: ClassVar[str]
     fairseq_criterion: ClassVar[str]
 
+    def start_from_codebook(self, centroids: Tensor) -> None:
+        """Called before a new training, for a vocoder that can use what its units sound like."""
+
     def speak(self, sequences: Sequence[Integers], voice: Tensor) -> list[Waveform]:
         """Say each sequence of units in the voice of the speaker vector `voice`."""
         raise NotImplementedError
@@ -30,11 +33,11 @@ class Vocoder(nn.Module):
 class UnitFront(nn.Module):
     """Joins the speaker vector to every unit, and spreads the units over 20 ms frames."""
 
-    def __init__(self, kind: UnitKind, width: int, layers: int) -> None:
+    def __init__(self, kind: UnitKind, width: int, layers: int, dropout: float) -> None:
         super().__init__()
         self.embedding = nn.Embedding(kind.count, width)
         self.joined = nn.Linear(width + voiceprint.WIDTH, width)
-        self.context = ConvolutionStack(width, layers, kernel=5)
+        self.context = ConvolutionStack(width, layers, 5, dropout)
         self.timing = nn.Linear(2, width)
         # Uncollapsed units carry their own timing; predicting it again would stretch the speech.
         self.duration_context = ConvolutionStack(width, 1, kernel=3) if kind.collapsed else None

@@ -37,3 +37,11 @@ def voice_invariant(frames: Tensor, changes: Tensor, dimensions: int) -> Project
     whitening = axes * variances.rsqrt()
     _, directions = torch.linalg.eigh(whitening.T @ total @ whitening)
     return Projection(standard.mean, (scale @ whitening @ directions[:, -dimensions:]).float())
+
+
+def as_embeddings(centroids: Tensor, width: int) -> Tensor:
+    """The centroids turned at random into `width` dimensions, with variance 1."""
+    side = max(centroids.shape[1], width)
+    rotation = torch.linalg.qr(torch.randn(side, side)).Q[: centroids.shape[1], :width]
+    points: Tensor = (centroids - centroids.mean(dim=0)) @ rotation
+    return points / points.std()
