@@ -50,15 +50,18 @@ def test_what_the_cascade_cannot_do_is_refused(talk, tmp_path, capsys):
     assert "no units" in cli(capsys, "units", talk, "--model", MODEL, "--out-dir", tmp_path)[2][0]
 
 
-def test_teaching_writes_pairs_once_and_spares_an_edited_table(talk, tmp_path, capsys):
+def test_teaching_writes_pairs_once_and_keeps_edits(talk, tmp_path, capsys):
     words = ["--model", MODEL, "--from", "es", "--voice", "espeak:en-us", "--out-dir", tmp_path]
     status, _, (error,) = cli(capsys, "teach", talk, tmp_path / "absent.wav", *words)
     assert status == 1 and "absent.wav" in error
     pairs = UserPairs(tmp_path, UserPairs.Options()).pairs(tmp_path, 1)
     for pair, word in zip(pairs, SAID.values(), strict=True):
         assert word in normalise(pair.target.text, "en") and pair.source.language == "es"
-    table = (tmp_path / "pairs.tsv").read_text()
-    assert cli(capsys, "teach", talk, *words)[0] == 0
-    assert (tmp_path / "pairs.tsv").read_text() == table
-    (tmp_path / "pairs.tsv").write_text(table.replace("morning", "day"))
-    assert "rows of your own" in cli(capsys, "teach", talk, *words)[2][0]
+    header, first, _ = (table := tmp_path / "pairs.tsv").read_text().splitlines(keepends=True)
+    table.write_text(edited := header + first.replace("morning", "day"))
+    write_wav(more := tmp_path / ".more.wav", [load_voice(ENGLISH_VOICE).speak("See you later.")])
+    assert cli(capsys, "teach", talk, more, *words)[0] == 0
+    assert "later" in table.read_text().removeprefix(edited)
+    assert table.read_text().startswith(edited) and table.read_text().count("\n") == 3
+    table.write_text("my own table")
+    assert "other columns" in cli(capsys, "teach", talk, *words)[2][0]

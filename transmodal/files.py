@@ -97,8 +97,8 @@ def digest(*paths: Path) -> str:
     """Hash the content of files, and of every file below folders."""
     hashed = hashlib.sha256()
     for path in paths:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            if file.is_file() and not file.name.startswith("."):
+        for file in sorted(path.rglob("[!.]*")) if path.is_dir() else [path]:
+            if file.is_file():
                 with file.open("rb") as reader:
                     while block := reader.read(1 << 20):
                         hashed.update(block)

@@ -81,8 +81,8 @@ class Cascade:
     def check_direction(self, to: str, source: str | None) -> None:
         if language_code(to) != "en":
             raise InputError(f"unknown language '{to}': the cascade translates into en only")
-        if not self._translator.knows(language_code(source or "ko")):
-            raise InputError(f"unknown language '{source}': {self.whisper} does not translate it")
+        if not self._translator.knows(language := language_code(source or "ko")):
+            raise InputError(f"unknown language '{language}': {self.whisper} does not translate it")
 
     def voice(self, name: Audio | None) -> Voice:
         if name is not None and (isinstance(name, np.ndarray) or ":" not in str(name)):

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from transmodal.errors import InputError
-from transmodal.files import atomic_folder, digest, digest_values, write_text
+from transmodal.files import atomic_folder, digest, digest_values, read_text, write_text
 from transmodal.media import write_wav
 from transmodal.runtime import progress
 from transmodal.speech.cascade import Cascade
 from transmodal.speech.pairs import language_code
 from transmodal.voices import ENGLISH_VOICE, Voice
 
+_NEW_ROWS = "unlisted.tsv"
 _HEADER = "id\tsrc_lang\tsrc_audio\ttgt_lang\ttgt_audio\ttgt_text\ttgt_speaker\tlabelled_by\n"
 
 
@@ -28,10 +29,8 @@ def teach(
     if source == "en":
         raise InputError("the cascade translates into en, so --from must be another language")
     taught = out_dir / "taught"
-    if table.exists() and not set(table.read_bytes().splitlines()) <= set(
-        _table(taught).encode().splitlines()
-    ):
-        raise InputError(f"{table}: holds rows of your own; choose another --out-dir")
+    if table.exists() and not read_text(table).startswith(_HEADER):
+        raise InputError(f"{table}: has other columns than teach writes; choose another --out-dir")
     for path in progress(inputs, "teaching"):
         # Named by content, so that a recording is taught once, wherever it lies.
         name = digest_values(digest(path), source, cascade.whisper, voice)
@@ -39,11 +38,11 @@ def teach(
             if not (taught / name).exists():
                 with atomic_folder(taught / name) as partial:
                     rows = _pairs(cascade, path, source, speaker, voice, partial, name)
-                    write_text(partial / "rows.tsv", "".join(rows))
+                    write_text(partial / _NEW_ROWS, "".join(rows))
         except InputError as error:
             yield error
-    if (text := _table(taught)) != _HEADER:
-        write_text(table, text)
+    _add_new_rows(table, taught)
+    if table.exists():
         yield table
 
 
@@ -62,6 +61,13 @@ def _pairs(
         raise errors[0]
 
 
-def _table(taught: Path) -> str:
-    parts = sorted(taught.glob("[!.]*/rows.tsv"))
-    return _HEADER + "".join(part.read_text(encoding="utf-8") for part in parts)
+def _add_new_rows(table: Path, taught: Path) -> None:
+    """Each row is added once, so that corrections and deletions in the table last."""
+    if waiting := sorted(taught.glob(f"[!.]*/{_NEW_ROWS}")):
+        rows = (read_text(table) if table.exists() else _HEADER).rstrip("\n").split("\n")
+        listed = {row.partition("\t")[0] for row in rows}  # After a kill just below.
+        new = (row for path in waiting for row in path.read_text(encoding="utf-8").splitlines())
+        rows += [row for row in new if row.partition("\t")[0] not in listed]
+        write_text(table, "\n".join(rows) + "\n")
+        for path in waiting:
+            path.unlink()
