@@ -9,15 +9,15 @@ max_bad_recordings: 0
 codebook:
   model: openai/whisper-base
   features: { encoder: whisper, layer: 4, smoothing: 0, collapse: true }
-  invariant_dimensions: 64
-  size: 1000
+  invariant_dimensions: 96
+  size: 2000
   max_frames: 120000
 
 vocoder:
   kind: source-filter
-  model: { width: 128, unit_layers: 2, frame_layers: 3, dropout: 0.2, fixed_embeddings: true }
+  model: { width: 128, unit_layers: 2, frame_layers: 3, dropout: 0.25, fixed_embeddings: true }
   training:
-    updates: 900
+    updates: 1400
     batch_size: 12
     max_tokens: 3000
     optimizer: muon
