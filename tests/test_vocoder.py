@@ -33,7 +33,9 @@ def vocoder(voices):
     torch.manual_seed(0)
     model = SourceFilterVocoder(SourceFilterShape(32, 1, 1), UnitKind("test", 3, True))
     optimizer = Muon(model.parameters(), 0.02, 0.0)
-    for _ in range(200):
+    for step in range(200):
+        for group in optimizer.param_groups:
+            group["lr"] = 0.02 * (1 - step / 200)
         units = torch.stack([torch.randperm(3), torch.randperm(3)])
         waveforms = torch.tensor(
             np.array([vowels(*each) for each in zip(units.tolist(), PITCHES, strict=True)])
