@@ -10,44 +10,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from transmodal.speech.importing.translator import fairseq_names
 from transmodal.speech.translator import Translator
 from transmodal.speech.vocabulary import END, FIRST_UNIT, PAD
 
 # Takes source tokens, the target tag, the beam, and the least and most units; returns tokens.
 Search = Callable[[Tensor, int, int, int, int], list[list[int]]]
 
-_LAYER_NAMES = {
-    "self_norm": ["self_attn_layer_norm"],
-    "self_qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
-    "self_out": ["self_attn.out_proj"],
-    "cross_norm": ["encoder_attn_layer_norm"],
-    "cross_q": ["encoder_attn.q_proj"],
-    "cross_kv": ["encoder_attn.k_proj", "encoder_attn.v_proj"],
-    "cross_out": ["encoder_attn.out_proj"],
-    "feed_norm": ["final_layer_norm"],
-    "feed_in": ["fc1"],
-    "feed_out": ["fc2"],
-}
-_OTHER_NAMES = {
-    "source_embedding": "encoder.embed_tokens",
-    "target_embedding": "decoder.embed_tokens",
-    "encoder_norm": "encoder.layer_norm",
-    "decoder_norm": "decoder.layer_norm",
-    "output": "decoder.output_projection",
-}
-
 
 def _fairseq_weights(translator: Translator) -> Iterator[tuple[str, Tensor]]:
     for name, weight in translator.state_dict().items():
-        *path, kind = name.split(".")
-        if len(path) == 1:
-            yield f"{_OTHER_NAMES[path[0]]}.{kind}", weight
-        else:
-            side, layer, part = path
-            for theirs, piece in zip(
-                _LAYER_NAMES[part], weight.chunk(len(_LAYER_NAMES[part])), strict=True
-            ):
-                yield f"{side}.layers.{layer}.{theirs}.{kind}", piece
+        names = fairseq_names(name)
+        yield from zip(names, weight.chunk(len(names)), strict=True)
 
 
 def fairseq_model(translator: Translator) -> Any:

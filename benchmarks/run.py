@@ -11,7 +11,7 @@ from pathlib import Path
 
 from transmodal.runtime import cores, keep_freed_memory
 
-BENCHMARKS = ("inference", "reorder", "score", "translate")
+BENCHMARKS = ("inference", "reorder", "score", "translate", "units", "vocoder")
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import torch
+from fairseq.data import Dictionary
 from fairseq.file_io import PathManager
 
 from transmodal.files import atomic_file
@@ -18,6 +19,6 @@ def _copy_atomically(source: str, target: str, overwrite: bool = False) -> bool:
 
 def make_safe() -> None:
     # Lets PyTorch read the stored options while it still refuses to run pickled code.
-    torch.serialization.add_safe_globals([argparse.Namespace])
+    torch.serialization.add_safe_globals([argparse.Namespace, Dictionary])
     # fairseq copies over checkpoint_last.pt in place, so a kill just then would lose the run.
     PathManager.copy = staticmethod(_copy_atomically)

@@ -30,7 +30,7 @@ class Generator:
         inputs, options = sample["net_input"], self._options
         results = models[0].network.search(
             inputs["src_tokens"],
-            inputs["prev_output_tokens"][:, 0],
+            inputs["prev_output_tokens"][:, :2].amax(dim=1),  # The tag, wherever the layout has it.
             options.beam,
             min_length=options.min_len,
             length_penalty=options.lenpen,

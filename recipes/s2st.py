@@ -1,6 +1,5 @@
 """Speech-to-speech translation: the speech stages, with a translator before the vocoder."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -14,12 +13,16 @@ from transmodal.recipes.speech.stages import SpeechRecipe
 from transmodal.recipes.training import Training
 from transmodal.running import Run
 from transmodal.speech.pairs import Pair
+from transmodal.speech.vocabulary import Vocabulary
 from transmodal.stages import Experiment
 
 
 class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
     def __init__(self, run: Run, experiment: Experiment) -> None:
         super().__init__(run, experiment, "s2st", TranslationConfig)
+
+    def check_config(self) -> None:
+        super().check_config()
         translator = self.config.translator
         if self.earlier and (shape := self.earlier.description.translator):
             translator.model = replace(shape, dropout=translator.model.dropout)
@@ -48,12 +51,12 @@ class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
         ]
         return [config.reordering.reorderer and config.reordering, rehearsal]
 
-    def kept_languages(self) -> tuple[str, ...]:
+    def kept_vocabulary(self) -> Vocabulary | None:
         if self.earlier and self.earlier.description.translator:
-            return self.earlier.description.vocabulary.languages
-        return ()
+            return self.earlier.description.vocabulary
+        return None
 
-    def trainings(self) -> Mapping[str, tuple[str, Any, Training]]:
+    def translator_training(self) -> tuple[Any, Training]:
         config = self.config.translator
         training = self.training(
             "translator",
@@ -65,4 +68,4 @@ class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
             criterion="label_smoothed_cross_entropy",
             label_smoothing=config.label_smoothing,
         )
-        return {"translator": ("units -> units", config, training), **super().trainings()}
+        return config, training

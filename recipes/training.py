@@ -1,6 +1,5 @@
 """The one trainer: a `fairseq-train` command, printed, run and resumed."""
 
-import argparse
 import ctypes
 import json
 import shlex
@@ -34,7 +33,7 @@ class TrainingSettings(Settings):
     max_tokens: int
     optimizer: Literal["muon", "adam"]
     learning_rate: float
-    schedule: Literal["linear", "inverse_sqrt"]
+    schedule: Literal["linear", "inverse_sqrt", "fixed"]
     warmup: int
     weight_decay: float
     save_every: int
@@ -93,7 +92,7 @@ class Training:
             "total_num_update": settings.updates if linear else None,
             "warmup_updates": min(settings.warmup, max(1, settings.updates // 2)),
             "weight_decay": settings.weight_decay,
-            "clip_norm": 1,
+            "clip_norm": self.model.get("clip_norm", 1),
             "max_update": settings.updates,
             "batch_size": settings.batch_size,
             "max_tokens": settings.max_tokens,
@@ -149,34 +148,34 @@ class Training:
                 f"{last_line[:300]}"
             )
 
-    def losses(self) -> dict[str, dict[int, float]]:
-        """The `train` and `valid` loss by update."""
+    def losses(self, name: str = "loss") -> dict[str, dict[int, float]]:
+        """The `train` and `valid` loss, or another logged value, by update."""
         curves: dict[str, dict[int, float]] = {"train": {}, "valid": {}}
         with self._log.open(encoding="utf-8") as log:
-            for part, update, loss in filter(None, map(_logged_loss, log)):
+            for part, update, loss in filter(None, (_logged_loss(line, name) for line in log)):
                 curves[part][update] = loss
         return curves
 
     def weights(self) -> dict[str, "Tensor"]:
         """The trained network's state, without fairseq's wrapper."""
-        import torch
+        from transmodal.pickles import read_checkpoint
 
-        with torch.serialization.safe_globals([argparse.Namespace]):
-            state = torch.load(self.checkpoint, map_location="cpu", weights_only=True)["model"]
+        state = read_checkpoint(self.checkpoint)["model"]
         prefix = "network."
         return {
-            name.removeprefix(prefix): value.float()
+            name.removeprefix(prefix): value.float() if value.is_floating_point() else value
             for name, value in state.items()
             if name.startswith(prefix)
         }
 
 
-def _logged_loss(line: str) -> tuple[str, int, float] | None:
+def _logged_loss(line: str, name: str = "loss") -> tuple[str, int, float] | None:
     for logger, part, prefix in (("train_inner", "train", ""), ("valid", "valid", "valid_")):
         _, found, text = line.partition(f"| {logger} | {{")
         if found and text.rstrip().endswith("}"):
             values = json.loads("{" + text)
-            return part, int(values[f"{prefix}num_updates"]), float(values[f"{prefix}loss"])
+            if (value := values.get(prefix + name)) is not None:
+                return part, int(values[f"{prefix}num_updates"]), float(value)
     return None
 
 

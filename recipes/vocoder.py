@@ -1,9 +1,10 @@
 """Resynthesis: a codebook and a vocoder, from speech that needs no translations."""
 
+from transmodal.recipes.speech import conversion
 from transmodal.recipes.speech.config import SpeechConfig
 from transmodal.recipes.speech.stages import SpeechRecipe
 from transmodal.running import Run
-from transmodal.speech.pairs import Pair, unpaired
+from transmodal.speech.audio_corpus import AudioCorpus
 from transmodal.stages import Experiment
 
 
@@ -11,9 +12,7 @@ class Resynthesis(SpeechRecipe[SpeechConfig]):
     def __init__(self, run: Run, experiment: Experiment) -> None:
         super().__init__(run, experiment, "vocoder", SpeechConfig)
 
-    def prepare_pairs(self, pairs: list[Pair]) -> list[Pair]:
-        return [
-            unpaired(pair.id, pair.split, side)
-            for pair in pairs
-            for side in dict.fromkeys((pair.source, pair.target))
-        ]
+    def decode(self) -> None:
+        super().decode()
+        folder = self.at("decode", conversion.FOLDER)
+        conversion.convert(self.at("model"), AudioCorpus(self.at("audio")), folder)

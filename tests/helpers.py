@@ -1,6 +1,7 @@
 import itertools
 import json
 import random
+import subprocess
 import sysconfig
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import soundfile
 import soxr
 from rapidfuzz.distance import Levenshtein
 
+from tests.source_tree import ROOT
 from transmodal.cli import main
 from transmodal.media import SAMPLE_RATE, write_wav
 from transmodal.voices import load_voice
@@ -92,3 +94,10 @@ def results_of(exp):
 
 def nearest(units, candidates):
     return int(np.argmin([Levenshtein.distance(units, each) for each in candidates]))
+
+
+def fairseq(command, *words):
+    line = [SCRIPTS / f"fairseq-{command}", "--user-dir", "plugins", *map(str, words)]
+    return subprocess.run(
+        line, cwd=ROOT, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )

@@ -45,7 +45,7 @@ def test_translating_needs_no_fairseq(model, korean):
 def test_everything_listed_loads(capsys):
     from transmodal import registry
 
-    assert "vocoders: source-filter" in cli(capsys, "list")[1]
+    assert "vocoders: hifigan" in cli(capsys, "list")[1]
     assert all(
         callable(registry.get(kind, name))
         for kind in registry.KINDS

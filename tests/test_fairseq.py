@@ -3,13 +3,11 @@
 import argparse
 import re
 import shlex
-import subprocess
 
 import pytest
 import torch
 
-from tests.helpers import SCRIPTS, nearest
-from tests.source_tree import ROOT
+from tests.helpers import fairseq, nearest
 from transmodal.running import Run
 
 MODELS = {
@@ -18,13 +16,6 @@ MODELS = {
     "vocoder": "--task unit_vocoder --arch source_filter_vocoder --width 32 "
     "--criterion vocoder_loss",
 }
-
-
-def fairseq(command, *words):
-    line = [SCRIPTS / f"fairseq-{command}", "--user-dir", "plugins", *map(str, words)]
-    return subprocess.run(
-        line, cwd=ROOT, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -95,16 +86,17 @@ def test_a_checkpoint_of_other_units_is_refused(trained, colours, tmp_path):
     assert done.returncode != 0 and "mismatched codebook" in done.stdout
 
 
+@pytest.mark.parametrize(("recipe", "count"), [("s2st", 2), ("vocoder", 1)])
 def test_the_printed_commands_of_the_paper_config_take_an_update(
-    trained, colours, tmp_path, capsys
+    trained, colours, tmp_path, capsys, recipe, count
 ):
-    Run("pairs/s2st", corpus=colours, exp=trained, config="paper", dry_run=True).start()
+    Run(f"pairs/{recipe}", corpus=colours, exp=trained, config="paper", dry_run=True).start()
     commands = [
         shlex.split(line)
         for line in capsys.readouterr().out.splitlines()
         if line.startswith("fairseq-train")
     ]
-    assert len(commands) == 2
+    assert len(commands) == count
     for command in commands:
         done = fairseq(
             "train",
@@ -114,6 +106,7 @@ def test_the_printed_commands_of_the_paper_config_take_an_update(
             "--batch-size",
             2,
             "--no-save",
+            "--disable-validation",
             "--save-dir",
             tmp_path,
         )

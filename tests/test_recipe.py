@@ -49,7 +49,7 @@ def test_a_copied_experiment_is_rescored_by_a_recogniser_without_retraining(
     Run(
         "pairs/s2st", corpus=colours, exp=exp, config="tiny", overrides=[*LEARNING, scoring]
     ).start()
-    assert capsys.readouterr().out.count("up to date") == 8
+    assert capsys.readouterr().out.count("up to date") == 9
     results = results_of(exp)
     assert {"asr_bleu_ko_en", "asr_bleu_ko_en_resynthesis", "asr_bleu_ko_en_reference"} <= set(
         results
@@ -114,6 +114,7 @@ def test_killed_in_every_stage_it_finishes_and_keeps_its_work(tmp_path):
         "codebook",
         "units",
         "translator",
+        "speakers",
         "vocoder",
         "bundle",
         "decode",
@@ -146,12 +147,14 @@ def test_killed_in_every_stage_it_finishes_and_keeps_its_work(tmp_path):
     [
         (["--set", "translator.model.wdith=8"], "translator.model.wdith: unknown key"),
         (["--set", "vocoder.model.depth=8"], "depth: unknown key"),
+        (["--set", "vocoder.kind=hifigan"], "hifigan needs training.optimizer adam"),
+        (["--set", "speakers.encoder=ears"], "'ears' is not one of the speakers"),
         (["--set", "corpus.size=8"], "size: unknown key"),
         (["--set", "translator.training.updates=many"], "updates: Input should be a valid integer"),
         (["--set", "translator.model.heads=5"], "multiple of twice the heads"),
         (["--set", "codebook.features.encoder=ears"], "'ears' is not one of the encoders"),
         (["--config", "huge"], "no such config"),
-        (["--stage", "11"], "stages 1 to 10"),
+        (["--stage", "12"], "stages 1 to 11"),
         (["--init", "nowhere"], "no such model folder"),
     ],
 )
@@ -170,9 +173,9 @@ def test_fine_tuning_cannot_replace_its_own_start(trained, capsys):
 
 @pytest.mark.parametrize("config", ["tiny", "mini", "paper"])
 def test_dry_run_prints_the_commands_and_writes_nothing(tmp_path, config):
-    words = ["--config", config, "--dry-run", "--stop_stage", "6"]
+    words = ["--config", config, "--dry-run", "--stop_stage", "7"]
     printed = subprocess.check_output([ROOT / "run.sh", *words], cwd=tmp_path, text=True)
-    assert printed.count("fairseq-train ") == 2 and printed.count("== stage") == 6
+    assert printed.count("fairseq-train ") == 2 and printed.count("== stage") == 7
     assert not list(tmp_path.iterdir())
 
 

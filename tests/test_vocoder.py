@@ -5,9 +5,9 @@ import torch
 from transmodal.nn.muon import Muon
 from transmodal.nn.spectra import track_pitch
 from transmodal.pauses import FRAME
+from transmodal.speakers.voiceprint import Voiceprint
 from transmodal.speech.settings import SourceFilterShape
 from transmodal.speech.source_filter import SourceFilterVocoder
-from transmodal.speech.voiceprint import voiceprint
 from transmodal.units.sequences import UnitKind
 
 FORMANTS, DURATIONS, PITCHES = [500, 1200, 2600], [4, 8, 12], [110, 210]
@@ -25,13 +25,13 @@ def vowels(units, pitch):
 
 @pytest.fixture(scope="module")
 def voices():
-    return [voiceprint(vowels([0, 1, 2], pitch)) for pitch in PITCHES]
+    return [Voiceprint().embed(vowels([0, 1, 2], pitch)) for pitch in PITCHES]
 
 
 @pytest.fixture(scope="module")
 def vocoder(voices):
     torch.manual_seed(0)
-    model = SourceFilterVocoder(SourceFilterShape(32, 1, 1), UnitKind("test", 3, True))
+    model = SourceFilterVocoder(SourceFilterShape(32, 1, 1), UnitKind("test", 3, True), 80)
     optimizer = Muon(model.parameters(), 0.02, 0.0)
     for step in range(200):
         for group in optimizer.param_groups:
@@ -73,12 +73,12 @@ def test_speech_does_not_depend_on_the_batch(vocoder, voices):
 
 def test_fixed_embeddings_keep_the_codebooks_geometry():
     shape, centroids = SourceFilterShape(16, 1, 1, fixed_embeddings=True), torch.randn(5, 8)
-    model = SourceFilterVocoder(shape, UnitKind("test", 5, True))
+    model = SourceFilterVocoder(shape, UnitKind("test", 5, True), 80)
     model.start_from_codebook(centroids)
     ratios = torch.pdist(model.front.embedding.weight) / torch.pdist(centroids)
     assert torch.allclose(ratios, ratios[0]) and not model.front.embedding.weight.requires_grad
 
 
 def test_uncollapsed_units_last_one_frame_each(voices):
-    model = SourceFilterVocoder(SourceFilterShape(16, 1, 1), UnitKind("test", 3, False))
+    model = SourceFilterVocoder(SourceFilterShape(16, 1, 1), UnitKind("test", 3, False), 80)
     assert len(model.speak([np.array([0, 0, 1, 2, 2])], voices[0])[0]) == 5 * FRAME

@@ -11,9 +11,9 @@ from transmodal.errors import InputError
 from transmodal.files import atomic_file, atomic_folder, read_versioned, write_json
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG_FILE = "config.json"
 
 
@@ -51,6 +51,15 @@ def save_tensors(path: Path, tensors: Mapping[str, "Tensor"], **metadata: str) -
     data = save({name: tensor.contiguous() for name, tensor in tensors.items()}, metadata or None)
     with atomic_file(path) as partial:
         partial.write_bytes(data)
+
+
+def fill(module: "nn.Module", weights: Mapping[str, "Tensor"], source: object) -> None:
+    """Give `module` all its weights, or say why `source` cannot."""
+    try:
+        module.load_state_dict(weights)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[1].strip()[:160]
+        raise InputError(f"{source}: does not fit the model's config ({cause})") from error
 
 
 def load_tensors(path: Path, prefix: str = "") -> tuple[dict[str, "Tensor"], dict[str, str]]:

@@ -96,4 +96,6 @@ def _read(path: Path) -> Mapping[str, Any]:
 def _merge(base: Any, changes: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
+    if changes.get("kind", base.get("kind")) != base.get("kind"):
+        base = base | {"model": {}}  # The sizes of one kind of model mean nothing to another.
     return base | {key: _merge(base.get(key), value) for key, value in changes.items()}

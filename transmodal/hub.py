@@ -35,10 +35,20 @@ def folder(name: str, patterns: list[str]) -> Path:
     return Path(_fetched(name, snapshot_download, allow_patterns=patterns))
 
 
-def pretrained(loader: Any, name: str, **options: Any) -> Any:
-    """Call a transformers class's `from_pretrained` quietly, never running the model's code."""
+def _quieten() -> None:
     from transformers.utils import logging
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+
+
+def save_pretrained(target: Path, *parts: Any) -> None:
+    _quieten()
+    for part in parts:
+        part.save_pretrained(target)
+
+
+def pretrained(loader: Any, name: str, **options: Any) -> Any:
+    """Call a transformers class's `from_pretrained` quietly, never running the model's code."""
+    _quieten()
     return _fetched(name, loader.from_pretrained, trust_remote_code=False, **options)

@@ -18,6 +18,7 @@ KINDS = (
     "recipes",
     "recognisers",
     "reorderers",
+    "speakers",
     "systems",
     "vocoders",
     "voices",

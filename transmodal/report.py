@@ -1,7 +1,7 @@
 """The one report builder: a single HTML file that needs nothing beside it."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +53,13 @@ class Report:
 
 def _data_address(media_type: str, data: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+def draw_curves(axes: Any, curves: Mapping[str, Mapping[int, float]]) -> None:
+    """A value by update, for `train` and `valid`."""
+    for part, curve in curves.items():
+        points = zip(*sorted(curve.items()), strict=True)
+        axes.plot(*points, label=part, marker="." if part == "valid" else "")
 
 
 @contextmanager

@@ -43,9 +43,25 @@ translator:
     save_every: 250
     options: [] # Further words for fairseq-train.
 
+speakers:
+  encoder: voiceprint # Or ecapa:MODEL; `ecapa` alone is trained on the corpus, as set below.
+  model: { bands: 40, channels: 64, attention_channels: 32, vector_width: 32, keep_timbre: true }
+  training:
+    updates: 500
+    batch_size: 32
+    max_tokens: 1000
+    optimizer: adam
+    learning_rate: 0.004
+    schedule: linear
+    warmup: 20
+    weight_decay: 0.01
+    save_every: 250
+    options: []
+
 vocoder:
-  kind: source-filter
-  model: { width: 128, unit_layers: 3, frame_layers: 3 }
+  kind: source-filter # Or istft, or hifigan. Another kind starts from its own default `model`.
+  model: { width: 128, unit_layers: 3, frame_layers: 3, borrowed_voices: 0.25 }
+  adversaries: { discriminator_width: 64, mel_only_updates: 1000 } # For istft and hifigan.
   training:
     updates: 1500
     batch_size: 12

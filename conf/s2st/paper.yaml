@@ -30,15 +30,24 @@ translator:
     weight_decay: 0.0001
     save_every: 2000
     options: [--update-freq, "2"]
+speakers:
+  encoder: ecapa:speechbrain/spkrec-ecapa-voxceleb
+  model: { bands: 80, channels: 1024, attention_channels: 128, vector_width: 192 }
+  training: { updates: 100000, batch_size: 128, learning_rate: 0.001, warmup: 2000, save_every: 5000 }
 vocoder:
-  model: { width: 512, unit_layers: 6, frame_layers: 6 }
+  kind: hifigan # Its default sizes are the published ones.
+  adversaries: { discriminator_width: 1024, mel_only_updates: 0 }
   training:
-    updates: 200000
-    batch_size: 32
-    max_tokens: 16000
-    learning_rate: 0.001
-    warmup: 2000
+    updates: 500000
+    batch_size: 16
+    max_tokens: 50000
+    optimizer: adam
+    learning_rate: 0.0002
+    schedule: fixed
+    warmup: 1
+    weight_decay: 0.01
     save_every: 5000
+    options: [--adam-betas, "(0.8,0.99)", --lr-shrink, "0.999", --force-anneal, "1"]
 fine_tuning: { rehearsal_pairs: 50000 }
 scoring:
   recognisers: [wav2vec2:facebook/wav2vec2-large-960h-lv60-self, whisper:openai/whisper-large-v3]

@@ -13,9 +13,25 @@ codebook:
   size: 2000
   max_frames: 120000
 
+speakers:
+  encoder: ecapa
+  model: { bands: 40, channels: 64, attention_channels: 32, vector_width: 32, keep_timbre: true }
+  training:
+    updates: 500
+    batch_size: 32
+    max_tokens: 1000
+    optimizer: adam
+    learning_rate: 0.004
+    schedule: linear
+    warmup: 20
+    weight_decay: 0.01
+    save_every: 250
+    options: []
+
 vocoder:
   kind: source-filter
   model: { width: 128, unit_layers: 2, frame_layers: 3, dropout: 0.25, fixed_embeddings: true }
+  adversaries: { discriminator_width: 64, mel_only_updates: 1000 }
   training:
     updates: 1400
     batch_size: 12
@@ -35,3 +51,4 @@ scoring:
   trial_sentences: 8
   good_cer: 10
   usable_cer: 30
+  voice_judge: "" # A speaker encoder, KIND:MODEL. Empty for one fitted to the training speech.

@@ -1,38 +1,43 @@
-"""`--criterion vocoder_loss`: the sum of the named losses that the vocoder computes."""
+"""`--criterion vocoder_loss` for a vocoder that computes its own losses, and `gan_vocoder_loss`."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from fairseq.criterions import FairseqCriterion, register_criterion
+from fairseq.criterions import register_criterion
 from fairseq.dataclass import FairseqDataclass
-from fairseq.logging import metrics
 from torch import Tensor
+
+from transmodal.speech.adversaries import MEL_WEIGHT, Adversaries, mel_loss
+from transmodal.speech.settings import AdversarySettings
+
+from .named_losses import NamedLosses
 
 
 @register_criterion("vocoder_loss", dataclass=FairseqDataclass)
-class VocoderLoss(FairseqCriterion):
-    def forward(
-        self, model: Any, sample: dict[str, Any], reduce: bool = True
-    ) -> tuple[Tensor, int, dict[str, Any]]:
-        frames = sample["ntokens"]
-        losses = {
-            f"loss_{name}": mean * frames for name, mean in model(**sample["net_input"]).items()
-        }
-        losses["loss"] = sum(losses.values())
-        counts = {"ntokens": frames, "nsentences": len(sample["id"]), "sample_size": frames}
-        return (
-            losses["loss"],
-            frames,
-            {name: loss.detach() for name, loss in losses.items()} | counts,
-        )
+class VocoderLoss(NamedLosses):
+    pass
 
-    @staticmethod
-    def reduce_metrics(logging_outputs: list[dict[str, Any]]) -> None:
-        frames = sum(log["sample_size"] for log in logging_outputs)
-        for name in logging_outputs[0]:
-            if name.startswith("loss"):
-                total = sum(log[name] for log in logging_outputs)
-                metrics.log_scalar(name, total / frames, frames, round=4)
 
-    @staticmethod
-    def logging_outputs_can_be_summed() -> bool:
-        return True
+@dataclass
+class GanConfig(FairseqDataclass, AdversarySettings):
+    pass
+
+
+@register_criterion("gan_vocoder_loss", dataclass=GanConfig)
+class GanVocoderLoss(NamedLosses):
+    """Owns the discriminators, so fairseq optimises and saves them, and no bundle holds them."""
+
+    # They move with the opponent, so they would make `loss` useless for following progress.
+    left_out_of_total = ("discriminator", "adversarial", "features")
+
+    def __init__(self, task: Any, discriminator_width: int, mel_only_updates: int) -> None:
+        super().__init__(task)
+        self.adversaries = Adversaries(discriminator_width)
+        self._mel_only_updates = mel_only_updates
+
+    def losses(self, model: Any, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        fake, real, duration_loss = model(**inputs)
+        losses = {"mel": MEL_WEIGHT * mel_loss(fake, real), "duration": duration_loss}
+        if model.training and model.num_updates >= self._mel_only_updates:
+            losses |= self.adversaries(fake, real)
+        return losses

@@ -1,16 +1,19 @@
-"""`--arch unit_transformer` and `--arch source_filter_vocoder`."""
+"""`--arch unit_transformer`, and the vocoders."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, make_dataclass
+from typing import Any, ClassVar
 
 from fairseq.dataclass import FairseqDataclass
 from fairseq.models import BaseFairseqModel, register_model
 from torch import Tensor, nn
 
 from transmodal.config import field_values
-from transmodal.speech.settings import SourceFilterShape, TranslatorShape
+from transmodal.speech.hifigan import HifiGanVocoder
+from transmodal.speech.istft import IstftVocoder
+from transmodal.speech.settings import TranslatorShape
 from transmodal.speech.source_filter import SourceFilterVocoder
 from transmodal.speech.translator import Translator
+from transmodal.speech.vocoder import Vocoder
 from transmodal.units.sequences import UnitKind
 
 
@@ -47,14 +50,26 @@ class UnitTransformer(UnitModel):
         return self.network(inputs["src_tokens"], inputs["prev_output_tokens"])
 
 
-@dataclass
-class SourceFilterConfig(FairseqDataclass, SourceFilterShape):
-    pass
+class VocoderModel(UnitModel):
+    vocoder_class: ClassVar[type[Vocoder]]
+    num_updates = 0
 
-
-@register_model("source_filter_vocoder", dataclass=SourceFilterConfig)
-class SourceFilter(UnitModel):
     @classmethod
-    def build_model(cls, cfg: SourceFilterConfig, task: Any) -> "SourceFilter":
-        kind = task.corpus.vocabulary.kind
-        return cls(SourceFilterVocoder(field_values(SourceFilterShape, cfg), kind), kind)
+    def build_model(cls, cfg: Any, task: Any) -> "VocoderModel":
+        kind, shape = task.corpus.vocabulary.kind, field_values(cls.vocoder_class.Shape, cfg)
+        return cls(cls.vocoder_class(shape, kind, task.voices.width), kind)
+
+    def set_num_updates(self, num_updates: int) -> None:
+        self.num_updates = num_updates
+
+
+def register_vocoder(vocoder_class: type[Vocoder]) -> None:
+    """Offer a vocoder as its `fairseq_arch`, with the fields of its `Shape` as options."""
+    name = vocoder_class.__name__
+    config = make_dataclass(f"{name}Config", [], bases=(FairseqDataclass, vocoder_class.Shape))
+    model = type(f"{name}Model", (VocoderModel,), {"vocoder_class": vocoder_class})
+    register_model(vocoder_class.fairseq_arch, dataclass=config)(model)
+
+
+for _class in (HifiGanVocoder, IstftVocoder, SourceFilterVocoder):
+    register_vocoder(_class)

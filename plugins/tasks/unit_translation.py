@@ -44,13 +44,13 @@ class UnitPairs(ShuffledBySize):
 
     def __getitem__(self, index: int) -> tuple[int, list[int], list[int]]:
         link, copy = self._links[index], (index + self.epoch) % self._versions
-        return int(index), self._tokens(link.source, copy), self._tokens(link.target, 0)
+        vocabulary = self._corpus.vocabulary
+        source = vocabulary.tokens(*self._sentence(link.source, copy))
+        return int(index), source, vocabulary.target_tokens(*self._sentence(link.target, 0))
 
-    def _tokens(self, utterance: int, copy: int) -> list[int]:
+    def _sentence(self, utterance: int, copy: int) -> tuple[list[int], str]:
         language = self._corpus.audio.utterances[utterance].language
-        return self._corpus.vocabulary.tokens(
-            self._corpus.units(utterance, copy).tolist(), language
-        )
+        return self._corpus.units(utterance, copy).tolist(), language
 
     def collater(self, samples: list[tuple[int, list[int], list[int]]]) -> dict[str, Any]:
         if not samples:

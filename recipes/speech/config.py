@@ -6,8 +6,9 @@ from typing import Any
 from transmodal.config import Settings
 from transmodal.recipes.training import TrainingSettings
 from transmodal.reordering import Order
+from transmodal.speakers.settings import EcapaShape
 from transmodal.speech.pairs import SplitSettings
-from transmodal.speech.settings import CorruptionSettings, TranslatorShape
+from transmodal.speech.settings import AdversarySettings, CorruptionSettings, TranslatorShape
 from transmodal.units.settings import CodebookSettings
 
 
@@ -23,6 +24,14 @@ class TranslatorConfig(Settings):
 class VocoderConfig(Settings):
     kind: str
     model: dict[str, Any]  # Checked against the `Shape` of that kind.
+    adversaries: AdversarySettings  # For the kinds that have any.
+    training: TrainingSettings
+
+
+@dataclass
+class SpeakerConfig(Settings):
+    encoder: str  # KIND[:MODEL]. `ecapa` alone is trained on the corpus, with the keys below.
+    model: EcapaShape
     training: TrainingSettings
 
 
@@ -48,26 +57,32 @@ class ScoringConfig(Settings):
     trial_sentences: int
     good_cer: float
     usable_cer: float
+    voice_judge: str = ""  # A speaker encoder; empty for one fitted to the training speech.
 
     def check(self) -> None:
         self.require_positive("trial_sentences")
 
 
 @dataclass
-class SpeechConfig(Settings):
+class AudioConfig(Settings):
     seed: int
     corpus: dict[str, Any]  # Checked against the `Options` of the corpus's reader.
     split: SplitSettings
     max_seconds: float
     max_bad_recordings: float
-    codebook: CodebookSettings
-    vocoder: VocoderConfig
-    fine_tuning: FineTuningConfig
-    scoring: ScoringConfig
 
     def check(self) -> None:
         self.require_positive("max_seconds")
         self.require_fraction("max_bad_recordings")
+
+
+@dataclass
+class SpeechConfig(AudioConfig):
+    codebook: CodebookSettings
+    speakers: SpeakerConfig
+    vocoder: VocoderConfig
+    fine_tuning: FineTuningConfig
+    scoring: ScoringConfig
 
     def copies(self) -> int:
         """How many perturbed copies of each training recording to turn into units."""

@@ -1,7 +1,7 @@
 """Translating the test pairs through the bundle, exactly as `transmodal translate` would."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -85,9 +85,9 @@ def _units(
     system: SpeechTranslator, waveforms: list[Waveform], language: str
 ) -> list[UnitRecording]:
     """A recording in which the system finds no speech gets no units, and so counts against it."""
-    kind = system.quantiser.kind
+    nothing = UnitRecording(system.quantiser.kind, language, [])
     return [
-        UnitRecording(kind, language, found.segments if isinstance(found, UnitRecording) else [])
+        replace(found, language=language) if isinstance(found, UnitRecording) else nothing
         for found in system.units_of_each(waveforms)
     ]
 

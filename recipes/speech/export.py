@@ -11,10 +11,12 @@ from torch import Tensor
 from transmodal.pauses import Cutter, longest_pause
 from transmodal.recipes.speech.config import SpeechConfig
 from transmodal.runtime import in_groups
+from transmodal.speakers import load_speaker_encoder
 from transmodal.speech.audio_corpus import AudioCorpus
 from transmodal.speech.parts import Description, build_vocoder, save_parts
 from transmodal.speech.unit_corpus import UnitCorpus
 from transmodal.speech.vocoder import Vocoder
+from transmodal.speech.voice_corpus import VoiceCorpus
 from transmodal.units.quantiser import Quantiser
 
 _CANDIDATE_VOICES = 8
@@ -25,16 +27,21 @@ _SAMPLED_UTTERANCES = 2000
 def export_bundle(exp: Path, config: SpeechConfig, weights: dict[str, dict[str, Tensor]]) -> None:
     corpus, quantiser = UnitCorpus(exp / "units"), Quantiser(exp / "codebook")
     corpus.vocabulary.kind.require_same(quantiser.kind, quantiser.folder)
-    speaker = build_vocoder(config.vocoder.kind, config.vocoder.model, quantiser.kind)
+    voices = VoiceCorpus(exp / "speakers")
+    speaker = build_vocoder(config.vocoder.kind, config.vocoder.model, quantiser.kind, voices.width)
     speaker.load_state_dict(weights["vocoder"])
     speaker.to(quantiser.device).eval()
     profiles = {}
     for language in corpus.vocabulary.languages:
+        if not corpus.audio.select("train", language):  # An imported tag that the corpus lacks.
+            continue
         # With the perturbed copies, a language is known by its sounds and less by its microphone.
         copies = range(1 + corpus.perturbed_copies)
         counts = torch.tensor(sum(corpus.usage(language, copy) for copy in copies)) + 1
         profiles[f"usage.{language}"] = (counts / counts.sum()).log()
-        profiles[f"voice.{language}"] = _clearest_voice(corpus, language, speaker, quantiser)
+        profiles[f"voice.{language}"] = _clearest_voice(
+            corpus, voices, language, speaker, quantiser
+        )
     translator, beam = config.search()
     description = Description(
         corpus.vocabulary,
@@ -44,8 +51,11 @@ def export_bundle(exp: Path, config: SpeechConfig, weights: dict[str, dict[str, 
         config.vocoder.model,
         _cutter(corpus.audio),
         beam,
+        voices.encoder_kind,
     )
-    save_parts(exp / "model", description, quantiser.folder, weights | {"languages": profiles})
+    encoder = load_speaker_encoder(f"{voices.encoder_kind}:{voices.encoder_folder}")
+    parts = weights | {"languages": profiles}
+    save_parts(exp / "model", description, quantiser.folder, encoder, parts)
 
 
 def _cutter(audio: AudioCorpus) -> Cutter:
@@ -58,7 +68,7 @@ def _cutter(audio: AudioCorpus) -> Cutter:
 
 
 def _clearest_voice(
-    corpus: UnitCorpus, language: str, vocoder: Vocoder, quantiser: Quantiser
+    corpus: UnitCorpus, vectors: VoiceCorpus, language: str, vocoder: Vocoder, quantiser: Quantiser
 ) -> Tensor:
     """Of the language's main speakers, the one in whose voice units best survive being spoken."""
     audio = corpus.audio
@@ -66,10 +76,10 @@ def _clearest_voice(
     for utterance in audio.select("train", language):
         by_speaker[audio.utterances[utterance].speaker].append(utterance)
     groups = sorted(by_speaker.values(), key=len, reverse=True)[:_CANDIDATE_VOICES]
-    voices = [torch.stack([corpus.voice(each) for each in group]).mean(dim=0) for group in groups]
+    voices = [torch.stack([vectors.voice(each) for each in group]).mean(dim=0) for group in groups]
     # Unnamed speakers may be many, and their mean nobody's voice: try single recordings too.
-    voices += [corpus.voice(each) for each in by_speaker.get("", [])[:_CANDIDATE_VOICES]]
-    if len(voices) == 1:
+    voices += [vectors.voice(each) for each in by_speaker.get("", [])[:_CANDIDATE_VOICES]]
+    if len(voices) == 1 or not vectors.width:
         return voices[0]
     held_out = audio.select("valid", language) or audio.select("train", language)
     sentences = next(in_groups(map(corpus.units, held_out), len, _TRIAL_UNITS))

@@ -8,10 +8,12 @@ from pathlib import Path
 from transmodal.files import write_json
 from transmodal.manifest import read_manifest
 from transmodal.media import read_audio
+from transmodal.recipes.speech import conversion
 from transmodal.recipes.speech.config import SpeechConfig
 from transmodal.recipes.speech.decoding import direction_folder, read_outputs, versions
 from transmodal.recipes.speech.scoring import RESULTS_FILE, Result
-from transmodal.report import Clip, Report, plot
+from transmodal.report import Clip, Report, draw_curves, plot
+from transmodal.scoring.bootstrap import Score
 from transmodal.scoring.files import read_transcripts
 from transmodal.speech.audio_corpus import AudioCorpus
 from transmodal.speech.pairs import SPLITS
@@ -25,6 +27,10 @@ _METRICS = {
     "asr_cer": "Character error",
     "uer": "Unit error",
     "nearest": "Reference is nearest",
+}
+_VOICE_METRICS = {
+    "voice_match": "Conversions nearer the wanted speaker than the source speaker",
+    "voice_judge_error": "The judge's error: real source recordings nearer the wanted speaker",
 }
 _CONDITIONS = {
     "": "Translation",
@@ -62,9 +68,11 @@ def write_report(
         report.heading(" \N{RIGHTWARDS ARROW} ".join(dict.fromkeys(direction)))
         _add_scores(report, [each for each in results if each.direction == direction])
         _add_samples(report, corpus.audio, exp, direction)
+    _add_conversions(report, corpus.audio, exp / "decode" / conversion.FOLDER, results)
     _add_plots(report, corpus, exp / "plots", losses)
     report.heading("Signatures")
-    signatures = {(_METRICS[each.metric], each.score.signature): None for each in results}
+    titles = _METRICS | dict.fromkeys(_VOICE_METRICS, "Voice match")
+    signatures = {(titles[each.metric], each.score.signature): None for each in results}
     report.table(["Metric", "Signature"], list(signatures))
     report.write(exp / "report.html")
     flat = {
@@ -80,6 +88,36 @@ def write_report(
     write_json(exp / "results.json", flat | {"minutes": round(experiment.minutes(), 2)})
 
 
+def _with_interval(score: Score) -> str:
+    return f"{score.score:.1f} ({score.interval[0]:.1f} to {score.interval[1]:.1f})"
+
+
+def _add_conversions(
+    report: Report, audio: AudioCorpus, folder: Path, results: Sequence[Result]
+) -> None:
+    if not (trials := conversion.read_trials(folder)):
+        return
+    report.heading("Voice conversion")
+    rows = [
+        [
+            _VOICE_METRICS[each.metric],
+            each.direction[0],
+            str(score.sentences),
+            _with_interval(score),
+        ]
+        for each in results
+        if each.metric in _VOICE_METRICS
+        for score in [each.score]
+    ]
+    report.table(["", "Language", "Trials", "Share"], rows)
+    clips = [
+        [Clip(audio.waveform(each.source)), Clip(audio.waveform(each.voice)), Clip(converted)]
+        for each in trials[:: 1 + len(trials) // 3]
+        for converted in [read_audio(each.path(folder))]
+    ]
+    report.table(["Source", "Wanted voice", "Conversion"], clips)
+
+
 def _add_scores(report: Report, results: Sequence[Result]) -> None:
     scores = {(each.condition, each.metric): each.score for each in results}
     metrics = [name for name in _METRICS if any(each.metric == name for each in results)]
@@ -87,12 +125,7 @@ def _add_scores(report: Report, results: Sequence[Result]) -> None:
     for condition, title in _CONDITIONS.items():
         found = [scores.get((condition, metric)) for metric in metrics]
         if sentences := sorted({each.sentences for each in found if each}):
-            cells = [
-                f"{each.score:.1f} ({each.interval[0]:.1f} to {each.interval[1]:.1f})"
-                if each
-                else ""
-                for each in found
-            ]
+            cells = [_with_interval(each) if each else "" for each in found]
             rows.append([title, " or ".join(map(str, sentences)), *cells])
     report.table(["", "Sentences", *(_METRICS[name] for name in metrics)], rows)
     if ("resynthesis", "asr_bleu") not in scores:
@@ -129,12 +162,7 @@ def _add_plots(
     report.heading("Training")
     for model, curves in losses.items():
         with plot(folder / f"{model}.png", model.capitalize(), "update", "loss") as axes:
-            for part, curve in curves.items():
-                axes.plot(
-                    *zip(*sorted(curve.items()), strict=True),
-                    label=part,
-                    marker="." if part == "valid" else "",
-                )
+            draw_curves(axes, curves)
         report.image(folder / f"{model}.png", f"Loss of the {model} by update")
     report.heading("Unit usage")
     with plot(
@@ -159,6 +187,7 @@ def closing_words(exp: Path) -> str:
         each
         for each in results
         if each.metric in (("asr_bleu", "asr_wer") if each.direction in by_text else ("nearest",))
+        or each.metric in _VOICE_METRICS
     ]
     direction = results[0].direction
     decoded = direction_folder(exp / "decode", direction)

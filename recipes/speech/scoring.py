@@ -1,7 +1,7 @@
 """Scoring each direction beside its ceilings: by a recogniser where one reads it, and by units."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from transmodal import registry
 from transmodal.manifest import write_manifest
 from transmodal.media import read_audio
 from transmodal.pauses import FRAME
+from transmodal.recipes.speech import conversion
 from transmodal.recipes.speech.config import ScoringConfig
 from transmodal.recipes.speech.decoding import Output, direction_folder, read_outputs, versions
 from transmodal.runtime import progress
@@ -41,7 +42,8 @@ class Result:
     @property
     def name(self) -> str:
         if self.direction[0] == self.direction[1]:
-            return f"{self.condition}_{self.metric.removeprefix('asr_')}_{self.direction[0]}"
+            words = self.condition, self.metric.removeprefix("asr_"), self.direction[0]
+            return "_".join(filter(None, words))
         return "_".join(filter(None, (self.metric, *self.direction, self.condition)))
 
 
@@ -64,7 +66,21 @@ def score_outputs(
             results += test.by_text(recogniser, ["reference"], config.trial_sentences)
         results += test.by_units(None if usable else quantiser)
     _recogniser.cache_clear()
+    results += _voice_results(corpus.audio, decoded / conversion.FOLDER, config.voice_judge)
     write_manifest(folder / RESULTS_FILE, results)
+
+
+def _voice_results(audio: AudioCorpus, converted: Path, judge: str) -> Iterator[Result]:
+    verdicts = list(conversion.judge(audio, converted, judge))
+    for language in sorted({each.language for each in verdicts}):
+        chosen = [each for each in verdicts if each.language == language]
+        for metric, hits in (
+            ("voice_match", [each.matched for each in chosen]),
+            ("voice_judge_error", [each.judge_wrong for each in chosen]),
+        ):
+            found = score(Accuracy(language), [True] * len(hits), hits)
+            signed = replace(found, signature=f"judge:{judge or 'supervectors'}|{found.signature}")
+            yield Result(metric, (language, language), "", signed)
 
 
 def _choose_recogniser(

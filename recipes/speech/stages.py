@@ -1,83 +1,77 @@
-"""The stages from a corpus to units, and from a vocoder to its report."""
+"""The stages from decoded recordings to units, and from a vocoder to its report."""
 
 import shlex
 import shutil
-from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
-from transmodal import conf, registry
-from transmodal.bundle import Bundle
-from transmodal.config import load_config, validate
-from transmodal.files import atomic_folder, digest, digest_values
-from transmodal.manifest import read_manifest, write_manifest
+from transmodal import registry
+from transmodal.bundle import Bundle, fill
+from transmodal.config import validate
+from transmodal.errors import InputError
+from transmodal.files import atomic_folder, digest
 from transmodal.recipes.speech import decoding, export, reporting, scoring
+from transmodal.recipes.speech.audio import AudioRecipe
 from transmodal.recipes.speech.config import SpeechConfig
-from transmodal.recipes.training import Training, TrainingSettings, require_fairseq
-from transmodal.running import Run
+from transmodal.recipes.training import Training, TrainingSettings
 from transmodal.runtime import progress
-from transmodal.speech.audio_corpus import SUMMARY_FILE, AudioCorpus, store_audio
-from transmodal.speech.pairs import Pair, PairCorpus, complete_splits
+from transmodal.speakers import load_speaker_encoder
+from transmodal.speakers.base import SpeakerEncoder
+from transmodal.speakers.ecapa import Ecapa
+from transmodal.speech.audio_corpus import SUMMARY_FILE, AudioCorpus
 from transmodal.speech.parts import Parts
 from transmodal.speech.unit_corpus import UnitCorpus, store_units
-from transmodal.stages import Experiment, Stage
+from transmodal.speech.vocabulary import Vocabulary
+from transmodal.speech.voice_corpus import store_voices
+from transmodal.speech.waveform import WaveformVocoder
+from transmodal.stages import Stage
 from transmodal.units.quantiser import Quantiser, train_codebook
 
 C = TypeVar("C", bound=SpeechConfig)
 
+_CAUTIOUS_RATE = 2e-4  # HiFi-GAN's, and safe for the others.
 
-class SpeechRecipe(Generic[C]):
-    """A subclass chooses the pairs, and may train further models beside the vocoder."""
 
-    def __init__(self, run: Run, experiment: Experiment, name: str, schema: type[C]) -> None:
-        self.run, self._experiment = run, experiment
-        corpus_class = registry.get("corpora", run.corpus_name)
-        folder, source = Path(conf.__file__).with_name(name), f"config {run.config}"
-        self.config = config = load_config(
-            schema, folder, run.corpus_name, run.config, run.overrides
-        )
-        self.earlier = Parts(Bundle.open(run.init)) if run.init else None
-        if self.earlier:
-            description = self.earlier.description
-            config.vocoder.kind, config.vocoder.model = (
-                description.vocoder_kind,
-                description.vocoder,
+class SpeechRecipe(AudioRecipe[C]):
+    """A subclass chooses the pairs, and may train a translator before the vocoder."""
+
+    @cached_property
+    def earlier(self) -> Parts | None:
+        return Parts(Bundle.open(self.run.init)) if self.run.init else None
+
+    @property
+    def _earlier_speaking(self) -> Parts | None:
+        return self.earlier if self.earlier and self.earlier.description.vocoder_kind else None
+
+    def check_config(self) -> None:
+        config, vocoder = self.config, self.config.vocoder
+        if earlier := self._earlier_speaking:
+            if earlier.vocoder_kind() != vocoder.kind:  # The config's rate is for another kind.
+                vocoder.training.optimizer, vocoder.training.learning_rate = "adam", _CAUTIOUS_RATE
+            vocoder.kind, vocoder.model = earlier.vocoder_kind(), earlier.description.vocoder
+            vocoder.training.learning_rate *= config.fine_tuning.learning_rate_factor
+            config.speakers.encoder = f"{earlier.description.speaker_encoder}:{earlier.speaker}"
+        source = f"config {self.run.config}: vocoder"
+        shape = registry.get("vocoders", vocoder.kind).Shape
+        vocoder.model = asdict(validate(shape, vocoder.model, f"{source}.model"))
+        if (vocoder.kind, vocoder.training.optimizer) == ("hifigan", "muon"):
+            raise InputError(
+                f"{source}: hifigan needs training.optimizer adam, at a rate of 0.0002"
             )
-            config.vocoder.training.learning_rate *= config.fine_tuning.learning_rate_factor
-        self._corpus_options = validate(corpus_class.Options, config.corpus, f"{source}: corpus")
-        self._vocoder_class = registry.get("vocoders", config.vocoder.kind)
-        shape = validate(
-            self._vocoder_class.Shape, config.vocoder.model, f"{source}: vocoder.model"
-        )
-        config.vocoder.model = asdict(shape)
         registry.get("encoders", config.codebook.features.encoder)
+        for encoder in filter(None, (config.speakers.encoder, config.scoring.voice_judge)):
+            registry.get("speakers", encoder.partition(":")[0])
         for recogniser in config.scoring.recognisers:
             registry.get("recognisers", recogniser.partition(":")[0])
-        self._corpus: PairCorpus = corpus_class(run.corpus, self._corpus_options)
 
-    def prepare_pairs(self, pairs: list[Pair]) -> list[Pair]:
-        """What to train and test on, given the corpus's pairs with their splits."""
-        raise NotImplementedError
+    def kept_vocabulary(self) -> Vocabulary | None:
+        """That of an earlier model, if its tags must stay."""
+        return None
 
-    def pair_settings(self) -> Any:
-        """All else that `prepare_pairs` depends on."""
-
-    def kept_languages(self) -> tuple[str, ...]:
-        """Those of an earlier model whose tags must stay."""
-        return ()
-
-    def trainings(self) -> Mapping[str, tuple[str, Any, Training]]:
-        """For each model, in order: what it does, its config, and how to train it."""
-        config, vocoder = self.config.vocoder, self._vocoder_class
-        model = {"task": "unit_vocoder", "arch": vocoder.fairseq_arch, **config.model}
-        training = self.training(
-            "vocoder", config.training, **model, criterion=vocoder.fairseq_criterion
-        )
-        return {"vocoder": ("units -> speech", config, training)}
-
-    def at(self, *names: str) -> Path:
-        return self._experiment.folder.joinpath(*names)
+    def translator_training(self) -> tuple[Any, Training] | None:
+        """Its config, and how to train it."""
+        return None
 
     def training(self, name: str, settings: TrainingSettings, **model: object) -> Training:
         model["init_bundle"] = self.run.init
@@ -85,41 +79,60 @@ class SpeechRecipe(Generic[C]):
             self.at("units"), self.at(name), model, settings, self.config.seed, self.run
         )
 
-    def stages(self) -> list[Stage]:
-        config, at, trainings = self.config, self.at, self.trainings()
+    def _vocoder_training(self) -> Training:
+        config = self.config.vocoder
+        vocoder = registry.get("vocoders", config.kind)
+        model = {"task": "unit_vocoder", "arch": vocoder.fairseq_arch, **config.model}
+        model["criterion"] = vocoder.fairseq_criterion
+        if issubclass(vocoder, WaveformVocoder):
+            # Clipping would tie the two sides' steps together, and only this back end lets the
+            # discriminators sit out an update.
+            model |= asdict(config.adversaries) | {"clip_norm": 0, "ddp_backend": "legacy_ddp"}
+        return self.training("vocoder", config.training, **model)
+
+    def _speaker_training(self) -> Training | None:
+        config = self.config.speakers
+        if config.encoder != "ecapa":
+            return None
+        model = {"task": "speaker_identification", "arch": "ecapa", **asdict(config.model)}
+        model["criterion"] = "speaker_loss"
+        folder = self.at("speakers", "training")
+        return Training(
+            self.at("audio"), folder, model, config.training, self.config.seed, self.run
+        )
+
+    def _parts_in_training(self) -> dict[str, Training]:
+        translator = self.translator_training()
+        first = {"translator": translator[1]} if translator else {}
+        return first | {"vocoder": self._vocoder_training()}
+
+    def later_stages(self) -> list[Stage]:
+        config, at, seed = self.config, self.at, self.config.seed
         earlier = digest(self.earlier.folder) if self.earlier else None
-        raw_files = [
-            (path.resolve(), status.st_size, status.st_mtime_ns)
-            for path in self._corpus.files()
-            for status in [path.stat()]
-        ]
-        source = [
-            self.run.name,
-            self._corpus_options,
-            digest_values(raw_files),
-            self.pair_settings(),
-        ]
-        audio, units = at("audio", SUMMARY_FILE), at("units", SUMMARY_FILE)
+        audio, units, voices = (at(name, SUMMARY_FILE) for name in ("audio", "units", "speakers"))
         texts, decoded = at("audio", "utterances.jsonl"), at("decode")
-        checkpoints = [training.checkpoint for _, _, training in trainings.values()]
+        translator, speakers = self.translator_training(), self._speaker_training()
+        vocoder = self._vocoder_training()
+        checkpoints = [training.checkpoint for training in self._parts_in_training().values()]
+        encoder = earlier if self._earlier_speaking else config.speakers.encoder
         # fmt: off
-        stages = [
-            Stage("data", "list the corpus and split it", self._list_pairs, [at("data")],
-                  [source, config.split]),
-            Stage("audio", "check and decode each recording", self._store_audio, [at("audio")],
-                  [source, config.max_seconds, config.max_bad_recordings],
-                  [at("data", "pairs.jsonl")]),
+        return [
             Stage("codebook", "cluster the encoder's features", self._make_codebook,
-                  [at("codebook")], earlier or [config.codebook, config.seed], [audio]),
+                  [at("codebook")], earlier or [config.codebook, seed], [audio]),
             Stage("units", "turn speech into units", self._store_units, [at("units")],
-                  [config.copies(), config.seed, earlier], [audio, at("codebook")]),
-            *(Stage(name, f"train {job}", training.start, [training.folder],
-                    [settings, config.seed, earlier], [audio, units],
-                    shlex.join(training.command()))
-              for name, (job, settings, training) in trainings.items()),
+                  [config.copies(), seed, earlier], [audio, at("codebook")]),
+            *([Stage("translator", "train units -> units", translator[1].start, [at("translator")],
+                     [translator[0], seed, earlier], [audio, units],
+                     shlex.join(translator[1].command()))] if translator else []),
+            Stage("speakers", "describe each voice", self._store_voices, [at("speakers")],
+                  [config.speakers, seed] if speakers else encoder, [audio],
+                  shlex.join(speakers.command()) if speakers else ""),
+            Stage("vocoder", "train units -> speech", vocoder.start, [vocoder.folder],
+                  [config.vocoder, seed, earlier], [audio, units, voices],
+                  shlex.join(vocoder.command())),
             Stage("bundle", "gather the model", self._export, [at("model")], config.search(),
                   [units, *checkpoints]),
-            Stage("decode", "speak the test set", self._decode, [decoded], None,
+            Stage("decode", "speak the test set", self.decode, [decoded], None,
                   [audio, at("model")]),
             Stage("score", "transcribe and score", self._score, [at("score")], config.scoring,
                   [texts, decoded]),
@@ -128,23 +141,9 @@ class SpeechRecipe(Generic[C]):
                   [at("score"), decoded]),
         ]
         # fmt: on
-        chosen = stages[max(self.run.stage - 1, 0) : self.run.stop_stage]
-        if any(stage.command for stage in chosen) and not self.run.dry_run:
-            require_fairseq()
-        return stages
 
     def closing_words(self) -> str:
-        return reporting.closing_words(self._experiment.folder)
-
-    def _list_pairs(self) -> None:
-        pairs = list(self._corpus.pairs(self.at("data"), self.run.jobs))
-        pairs = complete_splits(pairs, self.config.split, self.run.corpus or self.run.corpus_name)
-        write_manifest(self.at("data", "pairs.jsonl"), self.prepare_pairs(pairs))
-
-    def _store_audio(self) -> None:
-        pairs = read_manifest(self.at("data", "pairs.jsonl"), Pair)
-        limits = self.config.max_seconds, self.config.max_bad_recordings
-        store_audio(pairs, self.at("data"), self.at("audio"), *limits, self.run.jobs)
+        return reporting.closing_words(self.experiment.folder)
 
     def _make_codebook(self) -> None:
         folder, config = self.at("codebook"), self.config
@@ -161,14 +160,25 @@ class SpeechRecipe(Generic[C]):
     def _store_units(self) -> None:
         audio, quantiser = AudioCorpus(self.at("audio")), Quantiser(self.at("codebook"))
         copies, seed = self.config.copies(), self.config.seed
-        store_units(audio, quantiser, self.at("units"), copies, self.kept_languages(), seed)
+        store_units(audio, quantiser, self.at("units"), copies, self.kept_vocabulary(), seed)
+
+    def _store_voices(self) -> None:
+        config, encoder = self.config.speakers, SpeakerEncoder()
+        if training := self._speaker_training():
+            training.start()
+            encoder = Ecapa(config.model).eval()
+            fill(encoder, training.weights(), training.checkpoint)
+        else:
+            encoder = load_speaker_encoder(config.encoder)
+        kind = config.encoder.partition(":")[0]
+        store_voices(AudioCorpus(self.at("audio")), kind, encoder, self.at("speakers"))
 
     def _export(self) -> None:
         if not self.at("model").exists():
-            weights = {name: each.weights() for name, (_, _, each) in self.trainings().items()}
-            export.export_bundle(self._experiment.folder, self.config, weights)
+            weights = {name: each.weights() for name, each in self._parts_in_training().items()}
+            export.export_bundle(self.experiment.folder, self.config, weights)
 
-    def _decode(self) -> None:
+    def decode(self) -> None:
         decoding.decode(self.at("model"), AudioCorpus(self.at("audio")), self.at("decode"))
 
     def _score(self) -> None:
@@ -178,7 +188,8 @@ class SpeechRecipe(Generic[C]):
         )
 
     def _report(self) -> None:
-        losses = {name: each.losses() for name, (_, _, each) in self.trainings().items()}
+        trainings = {"speakers": self._speaker_training(), **self._parts_in_training()}
+        losses = {name: each.losses() for name, each in trainings.items() if each}
         reporting.write_report(
-            self._experiment, self.run.name, self._corpus.provenance, self.config, losses
+            self.experiment, self.run.name, self.corpus.provenance, self.config, losses
         )

@@ -13,10 +13,16 @@ def score(parser: ArgumentParser) -> Action:
     """score text or speech against references, with a bootstrap interval"""
     add = parser.add_argument
     add("metric", choices=registry.names("metrics"))
-    add("--ref", required=True, type=Path, metavar="F", help="lines of `id text`")
+    add(
+        "--ref",
+        required=True,
+        type=Path,
+        metavar="F",
+        help="lines of `id text`; for speaker, a folder",
+    )
     add("--hyp", required=True, type=Path, metavar="F", help="the same, or a folder of <id>.wav")
     add("--src", type=Path, metavar="F", help="the source texts, for comet")
-    add("--model", help="comet's model: a folder or a hub name")
+    add("--model", help="comet's folder or hub name; speaker's KIND:MODEL")
     add("--against", type=Path, metavar="F", help="a second system, for a paired test")
     add("--lang", default="en", metavar="L", help="default: en")
     add("--no-ids", action="store_true", help="the files are aligned by line")

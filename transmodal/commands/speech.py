@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def _load(arguments: Namespace) -> Any:
-    given = {name: vars(arguments).get(name) for name in ("device", "precision", "beam")}
+    given = {
+        name: vars(arguments).get(name) for name in ("device", "precision", "beam", "source_voice")
+    }
     return load(arguments.model, **{name: each for name, each in given.items() if each is not None})
 
 
@@ -43,8 +45,18 @@ def _batch_command(
     parser.add_argument("--device", help="cpu or cuda (default: cuda if present)")
     if speaks:
         parser.add_argument(
-            "--voice", type=Path, metavar="WAV", help="a recording of the voice to use"
+            "--voice",
+            type=Path,
+            metavar="WAV",
+            help="a recording of the voice to use instead of the source speaker's",
         )
+    parser.add_argument(
+        "--no-source-voice",
+        dest="source_voice",
+        action="store_const",
+        const=False,
+        help="use the clearest training voice, and keep nothing of the speaker's",
+    )
 
     def run(arguments: Namespace) -> int:
         system = _load(arguments)  # First, so that a typing error is told at once.

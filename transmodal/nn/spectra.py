@@ -39,6 +39,13 @@ def mel_power(samples: Tensor, bands: int = 80) -> Tensor:
     return mel_filters(400, bands).to(samples.device) @ power
 
 
+def cepstra(samples: Tensor, count: int) -> Tensor:
+    """The first mel cepstral coefficients [count, samples // HOP] of 40 bands."""
+    bands = torch.arange(40, device=samples.device)
+    cosines = torch.cos(torch.pi / 40 * bands[:count, None] * (bands + 0.5))
+    return cosines @ (mel_power(samples, 40) + 1e-6).log()
+
+
 def track_pitch(samples: Tensor) -> tuple[Tensor, Tensor]:
     """Pitch in hertz [..., frames], and how periodic each frame is, from 0 to about 1.
 

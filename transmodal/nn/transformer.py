@@ -1,4 +1,4 @@
-"""The one Transformer block (pre-norm), and the key/value cache that decodes with it."""
+"""The one Transformer block, and the key/value cache that decodes with it."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -57,9 +57,11 @@ class Block(nn.Module):
         dropout: float = 0.0,
         crosses: bool = False,
         activation: Callable[[Tensor], Tensor] = torch.relu,
+        post_norm: bool = False,
     ) -> None:
         super().__init__()
         self.heads, self.dropout, self.activation = heads, dropout, activation
+        self.post_norm = post_norm
         self.self_norm = nn.LayerNorm(width)
         self.self_qkv = nn.Linear(width, 3 * width)
         self.self_out = nn.Linear(width, width)
@@ -78,19 +80,24 @@ class Block(nn.Module):
         return Memory(keys, values, mask[:, None, None])
 
     def forward(self, x: Tensor, attend: Attend, memory: Memory | None = None) -> Tensor:
-        heard = attend(*self._split(self.self_qkv(self.self_norm(x)), 3).unbind())
-        x = self._add(x, self.self_out(heard.transpose(1, 2).flatten(2)))
+        heard = attend(*self._split(self.self_qkv(self._read(x, self.self_norm)), 3).unbind())
+        x = self._add(x, self.self_out(heard.transpose(1, 2).flatten(2)), self.self_norm)
         if memory is not None:
-            queries = self._split(self.cross_q(self.cross_norm(x)), 1).squeeze(0)
+            queries = self._split(self.cross_q(self._read(x, self.cross_norm)), 1).squeeze(0)
             heard = functional.scaled_dot_product_attention(queries, *memory)
-            x = self._add(x, self.cross_out(heard.transpose(1, 2).flatten(2)))
-        return self._add(x, self.feed_out(self.activation(self.feed_in(self.feed_norm(x)))))
+            x = self._add(x, self.cross_out(heard.transpose(1, 2).flatten(2)), self.cross_norm)
+        hidden = self.activation(self.feed_in(self._read(x, self.feed_norm)))
+        return self._add(x, self.feed_out(hidden), self.feed_norm)
+
+    def _read(self, x: Tensor, norm: Callable[[Tensor], Tensor]) -> Tensor:
+        return x if self.post_norm else norm(x)
 
     def _split(self, x: Tensor, parts: int) -> Tensor:
         return x.view(*x.shape[:2], parts, self.heads, -1).permute(2, 0, 3, 1, 4)
 
-    def _add(self, x: Tensor, change: Tensor) -> Tensor:
-        return x + (functional.dropout(change, self.dropout) if self.training else change)
+    def _add(self, x: Tensor, change: Tensor, norm: Callable[[Tensor], Tensor]) -> Tensor:
+        x = x + (functional.dropout(change, self.dropout) if self.training else change)
+        return norm(x) if self.post_norm else x
 
 
 class BeamCache:

@@ -51,6 +51,10 @@ def score_files(
     language = language.lower().replace("_", "-")
     scorer = registry.get("metrics", metric)(language, model)
     systems = [hypotheses, *filter(None, [against])]
+    if scorer.compares_audio:
+        real = _recordings(references)
+        made = [_in_order(each, _recordings(each), real, "a recording of") for each in systems]
+        return score(scorer, list(real.values()), made[0], made[1] if against else None)
     truth = read_transcripts(references, with_ids)
     if not any(truth.values()):
         raise InputError(f"{references}: holds no text")
@@ -82,16 +86,23 @@ def _written(path: Path, truth: Mapping[str, str], with_ids: bool) -> list[str]:
     return _in_order(path, texts, truth, what)
 
 
+def _recordings(folder: Path) -> dict[str, Path]:
+    files = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".wav")
+    if not files:
+        raise InputError(f"{folder}: holds no .wav file")
+    return {unicodedata.normalize("NFC", path.stem): path for path in files}
+
+
 def _heard(folder: Path, truth: Mapping[str, str], language: str, recogniser: str) -> list[str]:
-    files = [path for path in folder.iterdir() if path.suffix.lower() == ".wav"]
-    named = {unicodedata.normalize("NFC", path.stem): path for path in files}
-    paths = _in_order(folder, named, truth, "a .wav file for id")
+    paths = _in_order(folder, _recordings(folder), truth, "a .wav file for id")
     from transmodal.scoring.recognisers import load_recogniser, transcribe_files
 
     return transcribe_files(load_recogniser(recogniser), paths, language)
 
 
-def _in_order(path: Path, found: Mapping[str, T], truth: Mapping[str, str], what: str) -> list[T]:
+def _in_order(
+    path: Path, found: Mapping[str, T], truth: Mapping[str, object], what: str
+) -> list[T]:
     if missing := [name for name in truth if name not in found]:
         raise InputError(
             f"{path}: lacks {what} {missing[0]} ({len(missing)} of {len(truth)} are missing)"

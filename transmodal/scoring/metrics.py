@@ -17,6 +17,7 @@ class Metric:
     """Registered in `transmodal.metrics` and built as `cls(language, model)`."""
 
     normalises: ClassVar[bool] = True
+    compares_audio: ClassVar[bool] = False  # Then it is given the paths of recordings.
     default_model: ClassVar[str | None] = None  # Only learned metrics have one.
 
     def __init__(self, language: str, model: str | None = None) -> None:

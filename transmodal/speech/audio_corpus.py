@@ -59,6 +59,14 @@ class AudioCorpus:
             if utterance.split == split and language in (None, utterance.language)
         ]
 
+    def by_speaker(self, split: str, language: str | None = None) -> dict[object, list[int]]:
+        """An utterance whose speaker has no name stands alone."""
+        groups: dict[object, list[int]] = {}
+        for index in self.select(split, language):
+            utterance = self.utterances[index]
+            groups.setdefault((utterance.language, utterance.speaker or index), []).append(index)
+        return groups
+
     def directions(self, split: str) -> dict[tuple[str, str], list[Link]]:
         """Every pair of the split both ways round, by source and target language."""
         found: dict[tuple[str, str], dict[tuple[int, int], Link]] = {}

@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 from torch import Tensor, nn
 
 from transmodal import registry
-from transmodal.bundle import CONFIG_FILE, Bundle, load_tensors, new_bundle, save_tensors
+from transmodal.bundle import CONFIG_FILE, Bundle, fill, load_tensors, new_bundle, save_tensors
 from transmodal.config import Settings, validate
 from transmodal.errors import InputError
 from transmodal.pauses import Cutter
+from transmodal.speakers import load_speaker_encoder
+from transmodal.speakers.base import SpeakerEncoder
 from transmodal.speech.settings import TranslatorShape
 from transmodal.speech.translator import Translator
 from transmodal.speech.vocabulary import Vocabulary
@@ -31,10 +33,17 @@ class Description(Settings):
     vocabulary: Vocabulary
     directions: list[tuple[str, str]]  # Those that were trained.
     translator: TranslatorShape | None  # None if it only resynthesises.
-    vocoder_kind: str
+    vocoder_kind: str | None  # None if it only makes units.
     vocoder: dict[str, Any]
     cutter: Cutter
     beam: int
+    speaker_encoder: str = "voiceprint"
+    spoken_language: str | None = None  # Of an imported vocoder that knows only one.
+
+    @classmethod
+    def of_units(cls, kind: UnitKind) -> "Description":
+        """For a codebook alone, whose speech is in an undetermined language."""
+        return cls(Vocabulary(kind, ("und",)), [], None, None, {}, Cutter(1.0, 20.0), 5, "none")
 
 
 class Parts:
@@ -46,6 +55,7 @@ class Parts:
         if values.pop("system", None) != SYSTEM:
             raise InputError(f"{bundle.folder}: not a speech translation model")
         self.folder, self.codebook = bundle.folder, bundle.folder / "codebook"
+        self.speaker = bundle.folder / "speaker"
         self.description = validate(Description, values, str(bundle.folder / CONFIG_FILE))
         self.kind = self.description.vocabulary.kind
 
@@ -56,7 +66,7 @@ class Parts:
 
     def translator_shape(self) -> TranslatorShape:
         if self.description.translator is None:
-            raise InputError(f"{self.folder}: has no translator; it only resynthesises")
+            raise InputError(f"{self.folder}: has no translator")
         return self.description.translator
 
     def translator(self) -> Translator:
@@ -64,11 +74,18 @@ class Parts:
             Translator(self.translator_shape(), self.description.vocabulary), "translator"
         )
 
-    def vocoder(self) -> Vocoder:
-        return self._filled(
-            build_vocoder(self.description.vocoder_kind, self.description.vocoder, self.kind),
-            "vocoder",
-        )
+    def speaker_encoder(self) -> SpeakerEncoder:
+        return load_speaker_encoder(f"{self.description.speaker_encoder}:{self.speaker}")
+
+    def vocoder_kind(self) -> str:
+        if self.description.vocoder_kind is None:
+            raise InputError(f"{self.folder}: has no vocoder, so it cannot speak")
+        return self.description.vocoder_kind
+
+    def vocoder(self, voice_width: int) -> Vocoder:
+        name, shape = self.vocoder_kind(), self.description.vocoder
+        vocoder = build_vocoder(name, shape, self.kind, voice_width)
+        return self._filled(vocoder, "vocoder").for_inference()
 
     def tensors(self, part: str) -> dict[str, Tensor]:
         path = self.folder / f"{part}.safetensors"
@@ -79,18 +96,14 @@ class Parts:
         return tensors
 
     def _filled(self, module: M, part: str) -> M:
-        try:
-            module.load_state_dict(self.tensors(part))
-        except RuntimeError as error:
-            raise InputError(
-                f"{self.folder / part}.safetensors: does not fit {CONFIG_FILE}"
-            ) from error
+        fill(module, self.tensors(part), self.folder / f"{part}.safetensors")
         return module.eval()
 
 
-def build_vocoder(name: str, shape: Mapping[str, Any], kind: UnitKind) -> Vocoder:
+def build_vocoder(name: str, shape: Mapping[str, Any], kind: UnitKind, voice_width: int) -> Vocoder:
     vocoder_class = registry.get("vocoders", name)
-    vocoder: Vocoder = vocoder_class(validate(vocoder_class.Shape, shape, "vocoder"), kind)
+    sizes = validate(vocoder_class.Shape, shape, "vocoder")
+    vocoder: Vocoder = vocoder_class(sizes, kind, voice_width)
     return vocoder
 
 
@@ -98,12 +111,14 @@ def save_parts(
     folder: Path,
     description: Description,
     codebook: Path,
+    speaker_encoder: SpeakerEncoder,
     parts: Mapping[str, Mapping[str, Tensor]],
 ) -> None:
     """`parts` has the weights of `translator` and `vocoder`, and the profiles of `languages`."""
     with new_bundle(folder, SYSTEM, asdict(description)) as partial:
         shutil.copytree(codebook, partial / "codebook")
-        for name, tensors in parts.items():
+        speaker_encoder.save(partial / "speaker")
+        for name, tensors in {"languages": {}, **parts}.items():
             save_tensors(
                 partial / f"{name}.safetensors",
                 tensors,

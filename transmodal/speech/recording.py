@@ -9,7 +9,7 @@ from transmodal.errors import InputError
 from transmodal.files import read_versioned, write_text
 from transmodal.units.sequences import UnitKind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -22,10 +22,17 @@ class Segment(Settings):
 
 
 @dataclass
+class SourceVoice(Settings):
+    encoder: str  # A fingerprint: the vector means nothing to a model with another.
+    vector: list[float]
+
+
+@dataclass
 class UnitRecording(Settings):
     kind: UnitKind
     language: str
     segments: list[Segment]
+    voice: SourceVoice | None = None
 
     def check(self) -> None:
         for segment in self.segments:

@@ -16,8 +16,7 @@ from transmodal.nn.muon import mark_matrices
 from transmodal.nn.spectra import HOP, mel_filters, stft, track_pitch
 from transmodal.pauses import FRAME
 from transmodal.speech.settings import SourceFilterShape
-from transmodal.speech.vocoder import UnitFront, Vocoder
-from transmodal.units.projection import as_embeddings
+from transmodal.speech.vocoder import UnitFront, Vocoder, duration_loss
 from transmodal.units.sequences import Integers, UnitKind
 
 _ANALYSIS_SIZE = 320
@@ -33,19 +32,17 @@ class SourceFilterVocoder(Vocoder):
     fairseq_arch = "source_filter_vocoder"
     fairseq_criterion = "vocoder_loss"
 
-    def __init__(self, shape: SourceFilterShape, kind: UnitKind) -> None:
+    def __init__(self, shape: SourceFilterShape, kind: UnitKind, voice_width: int) -> None:
         super().__init__()
-        self.front = UnitFront(kind, shape.width, shape.unit_layers, shape.dropout)
-        self.front.embedding.requires_grad_(not shape.fixed_embeddings)
+        self._borrowed_share = shape.borrowed_voices
+        self.front = UnitFront(shape, kind, voice_width)
         self.frames = ConvolutionStack(shape.width, shape.frame_layers, 5, shape.dropout)
         self.norm = nn.LayerNorm(shape.width)
         self.output = nn.Linear(shape.width, _STEPS_PER_FRAME * (_BANDS + 2))
         mark_matrices(self.front.context, self.frames)
 
     def start_from_codebook(self, centroids: Tensor) -> None:
-        weight = self.front.embedding.weight
-        if not weight.requires_grad:
-            weight.copy_(as_embeddings(centroids, weight.shape[1]))
+        self.front.start_from_codebook(centroids)
 
     def _predict(self, frames: Tensor, valid: Tensor) -> Tensor:
         """For each 10 ms step: log pitch, the logit of being voiced, then the log envelope."""
@@ -56,24 +53,28 @@ class SourceFilterVocoder(Vocoder):
         self, units: Tensor, durations: Tensor, voices: Tensor, waveforms: Tensor
     ) -> dict[str, Tensor]:
         """Mean losses on a batch, in which padding has duration 0."""
-        is_unit = durations > 0
-        states, expected = self.front(units, is_unit, voices)
+        lenders = torch.arange(len(units), device=units.device)
+        if self.training and self._borrowed_share:
+            borrows = torch.rand(len(units), device=units.device) < self._borrowed_share
+            lenders = torch.where(borrows, lenders.roll(1), lenders)
+        states, expected = self.front(units, durations > 0, voices[lenders])
         frames, valid = self.front.spread(states, durations)
         kept = valid.repeat_interleave(_STEPS_PER_FRAME, dim=1)
         predicted = self._predict(frames, valid)[kept]
         with torch.autocast(waveforms.device.type, enabled=False):
             envelope, pitch, voiced = (
-                part[:, : kept.shape[1]][kept] for part in _analyse(waveforms.float())
+                part[:, : kept.shape[1]] for part in _analyse(waveforms.float())
             )
-        pitch_error = (predicted[:, 0] - (pitch / _TYPICAL_PITCH).log()).abs()
-        duration_error = functional.poisson_nll_loss(
-            expected[is_unit].float(), durations[is_unit].float(), log_input=False, full=True
-        )
+        pitch = _lent((pitch / _TYPICAL_PITCH).log()[:, :, None], voiced, lenders)[kept][:, 0]
+        # Silence stays silent in any voice.
+        loudness = ((envelope + 3) / 2).clamp(max=1)
+        envelope = envelope.lerp(_lent(envelope, voiced, lenders), loudness).clamp(min=-3)[kept]
+        voiced, pitch_error = voiced[kept], (predicted[:, 0] - pitch).abs()
         return {
             "envelope": functional.l1_loss(predicted[:, 2:], envelope),
             "pitch": 0.3 * (pitch_error * voiced).mean(),
             "voicing": 0.1 * functional.binary_cross_entropy_with_logits(predicted[:, 1], voiced),
-            "duration": 0.1 * duration_error,
+            "duration": 0.1 * duration_loss(expected, durations),
         }
 
     @torch.inference_mode()
@@ -82,6 +83,13 @@ class SourceFilterVocoder(Vocoder):
         counts = (valid.sum(dim=1) * _STEPS_PER_FRAME).tolist()
         predicted = zip(self._predict(frames, valid), counts, strict=True)
         return [_synthesise(steps[:count]).cpu().numpy() for steps, count in predicted]
+
+
+def _lent(steps: Tensor, voiced: Tensor, lenders: Tensor) -> Tensor:
+    """Each row of `steps` [batch, steps, width], moved to the voiced mean of its lender."""
+    weights = voiced[:, :, None] + 1e-6
+    means = (steps * weights).sum(dim=1, keepdim=True) / weights.sum(dim=1, keepdim=True)
+    return steps + (means[lenders] - means)
 
 
 def _analyse(waveforms: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import Literal
 
 import numpy as np
@@ -12,17 +13,19 @@ from torch.nn.utils.rnn import pad_sequence
 
 from transmodal.bundle import Bundle
 from transmodal.errors import InputError
+from transmodal.files import digest, digest_values
 from transmodal.media import SAMPLE_RATE, Audio, Waveform, audio_name
 from transmodal.nn import int8
+from transmodal.pauses import Piece
 from transmodal.runtime import in_groups, in_sorted_batches, pick_device, progress
+from transmodal.speakers.base import HEARD_SAMPLES
 from transmodal.speech.pairs import language_code
 from transmodal.speech.parts import Parts
 from transmodal.speech.pieces import pause_before, pieces_of, speech_pieces
-from transmodal.speech.recording import Segment, UnitRecording
+from transmodal.speech.recording import Segment, SourceVoice, UnitRecording
 from transmodal.speech.translator import Translator
 from transmodal.speech.vocabulary import FIRST_UNIT, PAD
 from transmodal.speech.vocoder import Vocoder
-from transmodal.speech.voiceprint import voiceprint
 from transmodal.units.quantiser import Quantiser
 
 logger = logging.getLogger(__name__)
@@ -30,7 +33,6 @@ logger = logging.getLogger(__name__)
 _ENCODED_TOGETHER = 20 * SAMPLE_RATE
 _TRANSLATED_TOGETHER = 3000  # Source tokens.
 _SPOKEN_TOGETHER = 800  # Units.
-_VOICE_SAMPLES = 30 * SAMPLE_RATE
 
 
 def _unless_error(result: UnitRecording | InputError) -> UnitRecording:
@@ -48,19 +50,32 @@ class SpeechTranslator:
         device: str | None = None,
         precision: Literal["int8", "fp32"] = "int8",
         beam: int | None = None,
+        source_voice: bool = True,
     ) -> None:
         self._parts = Parts(bundle)
         self.description = self._parts.description
         self.languages = self.description.vocabulary.languages
-        # Reordered speech, such as en-sov, is for training: no recording is taken to be it.
-        self._natural = [each for each in self.languages if not each.endswith(("-sov", "-svo"))]
         self.beam = self.description.beam if beam is None else beam
         if self.beam < 1 or precision not in ("int8", "fp32"):
             raise InputError("beam must be 1 or more, and precision int8 or fp32")
         self._device, self._precision = pick_device(device), precision
         self._profiles = self._parts.tensors("languages")
+        # Reordered speech, such as en-sov, is for training: no recording is taken to be it.
+        natural = [each for each in self.languages if not each.endswith(("-sov", "-svo"))]
+        self._natural = [each for each in natural if f"usage.{each}" in self._profiles] or natural
         self.quantiser: Quantiser = self._parts.quantiser(device)
-        self.vocoder: Vocoder = self._parts.vocoder().to(self._device)
+        self._speaker_encoder = self._parts.speaker_encoder().to(self._device)
+        self._speaker_fingerprint = digest_values(
+            self.description.speaker_encoder, digest(self._parts.speaker)
+        )
+        self.takes_voices = self._speaker_encoder.width > 0
+        self._source_voice = source_voice and self.takes_voices
+        if self.description.vocoder_kind:
+            _ = self.vocoder  # A damaged one is told before any work is done.
+
+    @cached_property
+    def vocoder(self) -> Vocoder:
+        return self._parts.vocoder(self._speaker_encoder.width).to(self._device)
 
     @cached_property
     def translator(self) -> Translator:
@@ -83,13 +98,16 @@ class SpeechTranslator:
 
     def speak(self, recording: UnitRecording, voice: Audio | None = None) -> Waveform:
         self.check_units(recording, "the units")
-        return np.concatenate(list(self.speech_blocks(recording, self.voice(voice))))
+        return np.concatenate([pause_before(0), *self.speech_blocks(recording, self.voice(voice))])
 
     def units_of_each(self, audios: Sequence[Audio]) -> list[UnitRecording | InputError]:
         """The units of each recording, or the reason why it has none."""
         errors: dict[int, InputError] = {}
         segments: list[list[Segment]] = [[] for _ in audios]
+        voices: dict[int, SourceVoice] = {}
         pieces = speech_pieces(self.description.cutter, audios, errors)
+        if self._source_voice:
+            pieces = self._noting_voices(pieces, voices)
         for group in in_groups(
             progress(pieces, "listening"), lambda each: len(each[1].samples), _ENCODED_TOGETHER
         ):
@@ -100,9 +118,21 @@ class SpeechTranslator:
                 )
         return [
             errors.get(index)
-            or UnitRecording(self._parts.kind, self._identify(found, self._natural), found)
+            or UnitRecording(
+                self._parts.kind, self._identify(found, self._natural), found, voices.get(index)
+            )
             for index, found in enumerate(segments)
         ]
+
+    def _noting_voices(
+        self, pieces: Iterable[tuple[int, Piece]], voices: dict[int, SourceVoice]
+    ) -> Iterator[tuple[int, Piece]]:
+        for index, group in groupby(pieces, lambda each: each[0]):
+            start = next(in_groups(group, lambda each: len(each[1].samples), HEARD_SAMPLES))
+            vector = self._speaker_encoder.embed(np.concatenate([p.samples for _, p in start]))
+            voices[index] = SourceVoice(self._speaker_fingerprint, vector.tolist())
+            yield from start
+            yield from group  # noqa: B031 - the rest of it.
 
     def translate_each(
         self, audios: Sequence[Audio], to: str, source: str | None = None
@@ -112,7 +142,8 @@ class SpeechTranslator:
         results = self.units_of_each(audios)
         for audio, result in zip(audios, results, strict=True):
             # Not refused: an unfamiliar voice or microphone can sound like the wrong language.
-            if not source and isinstance(result, UnitRecording) and result.language == to:
+            guessed = not source and f"usage.{to}" in self._profiles
+            if guessed and isinstance(result, UnitRecording) and result.language == to:
                 doubt = "is in %s already, or unlike the speech that the model learned from"
                 logger.warning(f"%s: {doubt}", audio_name(audio), to)
         readable = [each for each in results if isinstance(each, UnitRecording)]
@@ -144,14 +175,19 @@ class SpeechTranslator:
             UnitRecording(
                 recording.kind,
                 to,
-                [Segment(each.pause_before, next(translated)) for each in recording.segments],
+                [
+                    Segment(each.pause_before, units)
+                    for each in recording.segments
+                    if (units := next(translated))
+                ],
+                recording.voice,
             )
             for recording in recordings
         ]
 
     def speech_blocks(self, recording: UnitRecording, voice: Tensor | None) -> Iterator[Waveform]:
-        """The speech and pauses in order; without `voice`, in the language's default voice."""
-        vector = self._profiles[f"voice.{recording.language}"] if voice is None else voice
+        """The speech and pauses in order."""
+        vector = self._default_voice(recording) if voice is None else voice
         for group in in_groups(
             progress(recording.segments, "speaking"), lambda each: len(each.units), _SPOKEN_TOGETHER
         ):
@@ -162,10 +198,25 @@ class SpeechTranslator:
 
     def voice(self, audio: Audio | None) -> Tensor | None:
         """The speaker vector of a recording, as `speech_blocks` takes it."""
+        self._parts.vocoder_kind()
         if audio is None:
             return None
+        if not self.takes_voices:
+            raise InputError(f"{self._parts.folder}: has one voice only, so it takes no other")
         speech = (piece.samples for piece in pieces_of(self.description.cutter, audio))
-        return voiceprint(np.concatenate(next(in_groups(speech, len, _VOICE_SAMPLES))))
+        start = next(in_groups(speech, len, HEARD_SAMPLES))
+        return self._speaker_encoder.embed(np.concatenate(start))
+
+    def _default_voice(self, recording: UnitRecording) -> Tensor:
+        """The source speaker's, if the units carry it; else the clearest training voice."""
+        source = recording.voice
+        if self._source_voice and source and source.encoder == self._speaker_fingerprint:
+            return torch.tensor(source.vector)
+        if not self.takes_voices:
+            return torch.zeros(0)
+        if (trained := self._profiles.get(f"voice.{recording.language}")) is None:
+            raise InputError(f"{self._parts.folder}: has no training voice; give --voice")
+        return trained
 
     def check_direction(self, to: str, source: str | None) -> tuple[str, list[str]]:
         """The target's code, and the codes that the source may have."""
@@ -176,6 +227,10 @@ class SpeechTranslator:
         )
         for language in (to, *sources):
             self.description.vocabulary.tag(language)
+        if (spoken := self.description.spoken_language) not in (None, to):
+            raise InputError(f"{self._parts.folder}: its vocoder speaks {spoken}, not {to}")
+        if len(sources) > 1 and any(f"usage.{each}" not in self._profiles for each in sources):
+            raise InputError(f"{self._parts.folder}: cannot tell languages apart; give --from")
         if sources == [to]:
             raise InputError(f"cannot translate from {to} to {to}; resynthesize does that")
         return to, sources
@@ -184,11 +239,18 @@ class SpeechTranslator:
         self._parts.kind.require_same(recording.kind, name)
         if recording.language not in self.languages:
             raise InputError(f"{name}: unknown language '{recording.language}'")
+        voice = recording.voice
+        ours = voice and voice.encoder == self._speaker_fingerprint
+        if voice and ours and len(voice.vector) != self._speaker_encoder.width:
+            raise InputError(f"{name}: the voice must have {self._speaker_encoder.width} numbers")
 
     def _identify(self, segments: Iterable[Segment], candidates: Sequence[str]) -> str:
         """The language in whose training speech these units are most common."""
         units = [unit for segment in segments for unit in segment.units]
-        return max(candidates, key=lambda each: float(self._profiles[f"usage.{each}"][units].sum()))
+        usage = {each: self._profiles.get(f"usage.{each}") for each in candidates}
+        fits = {each: float(row[units].sum()) for each, row in usage.items() if row is not None}
+        # An imported model has no statistics, and no use for the answer.
+        return max(fits, key=fits.__getitem__, default=candidates[0])
 
     def _search(self, sentences: list[list[int]], to: str) -> list[list[int]]:
         source = pad_sequence([torch.tensor(each) for each in sentences], True, PAD).to(
@@ -197,12 +259,12 @@ class SpeechTranslator:
         tags = torch.full(
             (len(sentences),), self.description.vocabulary.tag(to), device=self._device
         )
-        results = []
+        results, unit_tokens = [], range(FIRST_UNIT, self.description.vocabulary.mask)
         for hypotheses in self.translator.search(source, tags, self.beam):
             best = next((each for each in hypotheses if not each.cut_short), hypotheses[0])
             if best.cut_short:
                 logger.warning(
                     "a translation did not end, and was cut after %d units", len(best.tokens)
                 )
-            results.append([token - FIRST_UNIT for token in best.tokens])
+            results.append([token - FIRST_UNIT for token in best.tokens if token in unit_tokens])
         return results

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import cast
 
 import torch
@@ -13,7 +14,7 @@ from transmodal.nn.convolution import Convolution
 from transmodal.nn.muon import mark_matrices
 from transmodal.nn.transformer import BeamCache, Block, Memory, attend_all, attend_past, sinusoids
 from transmodal.speech.settings import TranslatorShape
-from transmodal.speech.vocabulary import END, FIRST_UNIT, PAD, Vocabulary
+from transmodal.speech.vocabulary import BEGIN, END, FIRST_UNIT, PAD, Vocabulary
 from transmodal.units.projection import as_embeddings
 
 _FIRST_POSITION = PAD + 1  # As in fairseq, so that its weights fit.
@@ -26,14 +27,15 @@ class Translator(nn.Module):
         self.shape, self.vocabulary = shape, vocabulary
         width, tokens = shape.width, len(vocabulary)
         sizes = width, shape.heads, shape.hidden, shape.dropout
+        activation = functional.gelu if shape.gelu else torch.relu
+        block = partial(Block, *sizes, activation=activation, post_norm=shape.post_norm)
+        last_norm = nn.Identity if shape.post_norm else nn.LayerNorm
         self.source_embedding = nn.Embedding(tokens, width)
         self.target_embedding = nn.Embedding(tokens, width)
-        self.encoder = nn.ModuleList(Block(*sizes) for _ in range(shape.encoder_layers))
-        self.decoder = nn.ModuleList(
-            Block(*sizes, crosses=True) for _ in range(shape.decoder_layers)
-        )
-        self.encoder_norm = nn.LayerNorm(width)
-        self.decoder_norm = nn.LayerNorm(width)
+        self.encoder = nn.ModuleList(block() for _ in range(shape.encoder_layers))
+        self.decoder = nn.ModuleList(block(crosses=True) for _ in range(shape.decoder_layers))
+        self.encoder_norm = last_norm(width)
+        self.decoder_norm = last_norm(width)
         self.output = nn.Linear(width, tokens)
         mark_matrices(self.encoder, self.decoder)
         if shape.convolutional_front:
@@ -103,8 +105,10 @@ class Translator(nn.Module):
         limits = max_lengths or [
             length_limit(count) for count in (source != PAD).sum(dim=1).tolist()
         ]
-        stepper = _Stepper(self, source, beam)
-        return beam_search(stepper, target_tags, END, limits, beam, min_length, length_penalty)
+        stepper, start = _Stepper(self, source, target_tags, beam), target_tags
+        if self.vocabulary.layout == "ko_utut":  # It writes the tag itself.
+            start, min_length = torch.full_like(start, END), min_length + 1
+        return beam_search(stepper, start, stepper.end, limits, beam, min_length, length_penalty)
 
 
 def length_limit(source_tokens: int) -> int:
@@ -115,8 +119,8 @@ def length_limit(source_tokens: int) -> int:
 class _Stepper:
     """The decoder, one token at a time. A sentence's beams take the place of the time axis."""
 
-    def __init__(self, model: Translator, source: Tensor, beam: int) -> None:
-        self._model, self._position = model, 0
+    def __init__(self, model: Translator, source: Tensor, tags: Tensor, beam: int) -> None:
+        self._model, self._position, self._tags = model, 0, tags
         self._blocks = model.decoder_blocks()
         states, valid = model.encode(source)
         self._memories = [block.remember(states, valid) for block in self._blocks]
@@ -124,6 +128,10 @@ class _Stepper:
         self._recent = source.new_empty(len(source), beam, 0)
         self._forbidden = torch.full((len(model.vocabulary),), -math.inf, device=source.device)
         self._forbidden[FIRST_UNIT : model.vocabulary.mask] = self._forbidden[END] = 0
+        self.end = END
+        if model.vocabulary.layout == "utut":
+            # Each sentence ends on its own tag, whose score is offered in the unused place of PAD.
+            self.end, self._forbidden[[BEGIN, PAD]] = PAD, 0
 
     def step(self, tokens: Tensor) -> Tensor:
         model = self._model
@@ -136,7 +144,14 @@ class _Stepper:
         ):
             x = block(x, attend, memory)
         logits: Tensor = model.output(model.decoder_norm(x))
-        return logits.float().log_softmax(dim=2) + self._forbidden
+        scores = logits.float().log_softmax(dim=2)
+        if model.vocabulary.layout != "plain":
+            tags = self._tags[:, None, None].expand(-1, scores.shape[1], 1)
+            if self.end == PAD:
+                scores[:, :, PAD, None] = scores.gather(2, tags)
+            elif self._position == 1:
+                return torch.full_like(scores, -math.inf).scatter(2, tags, scores.gather(2, tags))
+        return scores + self._forbidden
 
     def follow(self, parents: Tensor) -> None:
         self._cache.follow(parents)
@@ -144,7 +159,7 @@ class _Stepper:
 
     def keep(self, sentences: Tensor) -> None:
         self._cache.keep(sentences)
-        self._recent = self._recent[sentences]
+        self._recent, self._tags = self._recent[sentences], self._tags[sentences]
         self._memories = [
             Memory(*(part[sentences] for part in memory)) for memory in self._memories
         ]

@@ -1,13 +1,12 @@
 """The units of an `AudioCorpus`: the folder that `fairseq-train` takes as its data."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -16,11 +15,10 @@ from transmodal.files import read_versioned, write_json
 from transmodal.shards import Shards
 from transmodal.speech.audio_corpus import LEFT_OUT, SUMMARY_FILE, AudioCorpus
 from transmodal.speech.vocabulary import Vocabulary
-from transmodal.speech.voiceprint import voiceprint
 from transmodal.units.quantiser import Quantiser
 from transmodal.units.sequences import Integers, UnitKind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class UnitCorpus:
@@ -28,7 +26,11 @@ class UnitCorpus:
         summary = read_versioned(folder / SUMMARY_FILE, FORMAT_VERSION)
         self.folder = folder
         self.audio = AudioCorpus(folder / summary["audio"])
-        self.vocabulary = Vocabulary(UnitKind(**summary["units"]), tuple(summary["languages"]))
+        self.vocabulary = Vocabulary(
+            UnitKind(**summary["units"]),
+            tuple(summary["languages"]),
+            summary.get("layout", "plain"),
+        )
         self.perturbed_copies: int = summary["perturbed_copies"]
         self._shards = Shards(folder)
 
@@ -41,9 +43,6 @@ class UnitCorpus:
 
     def durations(self, utterance: int) -> Integers:
         return self._shards.get("durations", utterance).astype(np.int64)
-
-    def voice(self, utterance: int) -> Tensor:
-        return torch.from_numpy(self._shards.get("voice", utterance))
 
     def centroids(self) -> Tensor:
         return load_tensors(self.folder / "centroids.safetensors")[0]["centroids"]
@@ -61,7 +60,7 @@ def store_units(
     quantiser: Quantiser,
     folder: Path,
     perturbed_copies: int,
-    earlier_languages: Sequence[str],
+    earlier: Vocabulary | None,
     seed: int,
 ) -> None:
     def extract(items: range) -> Iterator[dict[str, NDArray[Any]]]:
@@ -80,8 +79,7 @@ def store_units(
             units, durations = next(results)
             every = [units, *(next(results)[0] for _ in range(copies(item)))]
             yield {f"units{copy}": each.astype(np.int16) for copy, each in enumerate(every)} | {
-                "durations": durations.astype(np.int32),
-                "voice": voiceprint(audio.waveform(item)).numpy(),
+                "durations": durations.astype(np.int32)
             }
 
     def copies(item: int) -> int:
@@ -89,12 +87,14 @@ def store_units(
 
     content = Shards(folder).fill(len(audio.utterances), extract, "units")
     save_tensors(folder / "centroids.safetensors", {"centroids": quantiser.centroids.cpu()})
+    earlier_languages = earlier.languages if earlier else ()
     added = sorted({each.language for each in audio.utterances} - set(earlier_languages))
     summary = {
         "format_version": FORMAT_VERSION,
         "audio": os.path.relpath(audio.folder, folder),
         "units": asdict(quantiser.kind),
         "languages": [*earlier_languages, *added],
+        "layout": earlier.layout if earlier else "plain",
         "perturbed_copies": perturbed_copies,
         "digest": content,
     }

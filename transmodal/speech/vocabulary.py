@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from transmodal.errors import InputError
 from transmodal.units.sequences import UnitKind
@@ -14,6 +15,7 @@ FIRST_UNIT = 4
 class Vocabulary:
     kind: UnitKind
     languages: tuple[str, ...]  # Their tags come last, so adding one renumbers nothing.
+    layout: Literal["plain", "ko_utut", "utut"] = "plain"  # The others are of imported models.
 
     @property
     def mask(self) -> int:
@@ -34,5 +36,11 @@ class Vocabulary:
         return self.mask + 1 + self.languages.index(language)
 
     def tokens(self, units: Iterable[int], language: str) -> list[int]:
-        """A sentence as either side reads it: its language's tag, its units, the end."""
-        return [self.tag(language), *(int(unit) + FIRST_UNIT for unit in units), END]
+        """A sentence as the encoder reads it."""
+        tag, middle = self.tag(language), [int(unit) + FIRST_UNIT for unit in units]
+        return [BEGIN, *middle, END, tag] if self.layout == "utut" else [tag, *middle, END]
+
+    def target_tokens(self, units: Iterable[int], language: str) -> list[int]:
+        """A sentence as the decoder writes it, after the first token, which starts it."""
+        start = {"plain": [], "ko_utut": [END], "utut": [self.tag(language)]}[self.layout]
+        return [*start, *self.tokens(units, language)]

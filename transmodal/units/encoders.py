@@ -12,8 +12,12 @@ from transmodal import hub
 from transmodal.bundle import load_tensors, save_tensors
 from transmodal.errors import InputError
 from transmodal.files import read_json, write_json
-from transmodal.nn.spectra import mel_power
+from transmodal.nn.packed import pack
+from transmodal.nn.spectra import cepstra, mel_power
 from transmodal.nn.transformer import Block, attend_packed
+from transmodal.pauses import FRAME
+from transmodal.runtime import on_each_core
+from transmodal.units.waveform_front import WaveformFront
 
 
 class Encoder(Protocol):
@@ -43,12 +47,10 @@ class MfccEncoder(nn.Module):
         return [self._features(samples) for samples in waveforms]
 
     def _features(self, samples: Tensor) -> Tensor:
-        bands = torch.arange(40, device=samples.device)
-        cosines = torch.cos(torch.pi / 40 * bands[:13, None] * (bands + 0.5))
-        cepstra = cosines @ (mel_power(samples, 40) + 1e-6).log()
-        (slope,) = torch.gradient(cepstra, dim=1)
+        level = cepstra(samples, 13)
+        (slope,) = torch.gradient(level, dim=1)
         (curvature,) = torch.gradient(slope, dim=1)
-        return functional.avg_pool1d(torch.cat([cepstra, slope, curvature]), 2).T
+        return functional.avg_pool1d(torch.cat([level, slope, curvature]), 2).T
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -147,11 +149,17 @@ class Wav2vecEncoder(nn.Module):
         del self.network.encoder.layers[layer:]
         if self.network.config.to_dict().get("do_stable_layer_norm"):
             self.network.encoder.layer_norm = nn.Identity()  # It belongs after the last layer only.
+        if self.network.config.inputs_to_logits_ratio != FRAME:
+            raise InputError(f"{model}: does not give 50 frames a second")
+        if self.network.config.to_dict().get("feat_extract_norm") == "group":
+            self.network.feature_extractor = WaveformFront(self.network.feature_extractor)
+        pack(self.network)
 
     def encode(self, waveforms: Sequence[Tensor]) -> list[Tensor]:
         # One at a time: base models normalise over time, so padding would change their output.
-        return [self._features(samples[None]) for samples in waveforms]
+        return on_each_core(self._features, [samples[None] for samples in waveforms])
 
+    @torch.inference_mode()
     def _features(self, samples: Tensor) -> Tensor:
         if self._extractor.do_normalize:
             samples = functional.layer_norm(samples, samples.shape, eps=1e-7)
@@ -159,5 +167,4 @@ class Wav2vecEncoder(nn.Module):
         return features
 
     def save(self, folder: Path) -> None:
-        self.network.save_pretrained(folder)
-        self._extractor.save_pretrained(folder)
+        hub.save_pretrained(folder, self.network, self._extractor)

@@ -52,10 +52,10 @@ class Quantiser:
         tensors, _ = load_tensors(folder / "codebook.safetensors")
         self.folder, self.device = folder, pick_device(device)
         self.features = Features(settings, str(folder / "encoder"), self.device)
-        mean, matrix, self.centroids = (
-            tensors[name].to(self.device) for name in ("mean", "matrix", "centroids")
-        )
-        self._projection = Projection(mean, matrix)
+        tensors = {name: tensor.to(self.device) for name, tensor in tensors.items()}
+        self.centroids = tensors.pop("centroids")
+        # An imported codebook clusters the features as they are.
+        self._projection = Projection(**tensors) if tensors else torch.nn.Identity()
         weights = digest(*sorted(folder.rglob("*.safetensors")))
         shaping = [settings.encoder, settings.layer, settings.smoothing]
         self.kind = UnitKind(
@@ -99,10 +99,14 @@ def train_codebook(
         random_state=seed,
     ).fit(projection(frames).numpy())
     tensors = vars(projection) | {"centroids": torch.tensor(kmeans.cluster_centers_)}
+    save_codebook(features, tensors, folder)
+
+
+def save_codebook(features: Features, tensors: dict[str, Tensor], folder: Path) -> None:
     with atomic_folder(folder) as partial:
         features.encoder.save(partial / "encoder")
         save_tensors(partial / "codebook.safetensors", tensors)
-        write_json(partial / "features.json", asdict(settings.features))
+        write_json(partial / "features.json", asdict(features.settings))
 
 
 def _sample(

@@ -1,0 +1,67 @@
+"""fairseq's own HuBERT and unit HiFi-GAN, with random weights, saved as their authors save them."""
+
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from transmodal.files import write_json
+from transmodal.media import SAMPLE_RATE, Waveform
+from transmodal.voices import load_voice
+
+PUBLISHED_VOCODER = {
+    "upsample_rates": [5, 4, 4, 2, 2],
+    "upsample_kernel_sizes": [11, 8, 8, 4, 4],
+    "upsample_initial_channel": 512,
+    "resblock_kernel_sizes": [3, 7, 11],
+    "resblock_dilation_sizes": [[1, 3, 5]] * 3,
+    "num_embeddings": 500,
+    "embedding_dim": 128,
+    "model_in_dim": 128,
+    "dur_predictor_params": {
+        "encoder_embed_dim": 128,
+        "var_pred_hidden_dim": 128,
+        "var_pred_kernel_size": 3,
+        "var_pred_dropout": 0.5,
+    },
+}
+
+
+def spoken_samples(seconds: int) -> Waveform:
+    """Synthetic English."""
+    text = " ".join(f"Number {7919 * count} comes next." for count in range(1, seconds // 2))
+    return np.resize(load_voice("espeak:en-us").speak(text), seconds * SAMPLE_RATE)
+
+
+def fairseq_hubert(checkpoint: Path, normalize: bool = False, **options: Any) -> Any:
+    logging.getLogger("fairseq").setLevel(logging.WARNING)  # It logs to standard output.
+    from fairseq.data import Dictionary
+    from fairseq.models.hubert import HubertConfig, HubertModel
+    from fairseq.tasks.hubert_pretraining import HubertPretrainingConfig
+
+    config = HubertConfig(label_rate=50, **options)
+    task, dictionaries = HubertPretrainingConfig(normalize=normalize), [Dictionary()]
+    model = HubertModel(config, task, dictionaries).eval()
+    stored = {"cfg": {"model": asdict(config), "task": asdict(task)}, "model": model.state_dict()}
+    torch.save(stored | {"task_state": {"dictionaries": dictionaries}}, checkpoint)
+    return model
+
+
+def fairseq_vocoder(checkpoint: Path, **changes: Any) -> Any:
+    """Writes config.json beside the checkpoint."""
+    logging.getLogger("fairseq").setLevel(logging.WARNING)
+    from fairseq.models.text_to_speech.codehifigan import CodeGenerator
+
+    config = PUBLISHED_VOCODER | changes
+    model = CodeGenerator(config).eval()
+    if model.dur_predictor:
+        model.dur_predictor.proj.bias.data.fill_(1.0)  # About two frames a unit, as in speech.
+    torch.save({"generator": model.state_dict()}, checkpoint)
+    write_json(checkpoint.with_name("config.json"), config)
+    for layer in model.modules():
+        if hasattr(layer, "weight_g"):
+            torch.nn.utils.remove_weight_norm(layer)  # As fairseq does for inference.
+    return model.requires_grad_(False)

@@ -1,0 +1,1 @@
+corpus: { train: 24, valid: 3, test: 6, english_voice: "espeak:en-us" }

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# HuBERT pre-training: --corpus FOLDER
+set -euo pipefail
+. "$(dirname "$0")/../../../path.sh"
+"$TRANSMODAL_ROOT/setup.sh"
+exec transmodal run grid/hubert "$@"
