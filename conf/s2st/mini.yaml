@@ -60,7 +60,7 @@ speakers:
 
 vocoder:
   kind: source-filter # Or istft, or hifigan. Another kind starts from its own default `model`.
-  model: { width: 128, unit_layers: 3, frame_layers: 3, borrowed_voices: 0.25 }
+  model: { width: 128, unit_layers: 3, frame_layers: 3, borrowed_voices: 0.4 }
   adversaries: { discriminator_width: 64, mel_only_updates: 1000 } # For istft and hifigan.
   training:
     updates: 1500

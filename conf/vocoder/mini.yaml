@@ -5,6 +5,8 @@ corpus: {}
 split: { valid: 0.08, test: 0.15, most_pairs: 200 }
 max_seconds: 60
 max_bad_recordings: 0
+# Each training recording is also played at these speeds, as a further speaker.
+speeds: [0.88, 0.94, 1.06, 1.12]
 
 codebook:
   model: openai/whisper-base

@@ -3,6 +3,8 @@
 They take and give [1, channels, time], so they stand in for PyTorch's own.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -22,7 +24,7 @@ class _ChannelsLast(nn.Module):
         self.register_buffer("weight", weight.contiguous(memory_format=torch.channels_last))
         self.bias = layer.bias
         self._convolve = functional.conv_transpose2d if layer.transposed else functional.conv2d
-        self._options = {
+        self._options: dict[str, Any] = {
             "stride": (1, *layer.stride),
             "padding": (0, *layer.padding),
             "dilation": (1, *layer.dilation),
@@ -40,6 +42,7 @@ class _Fourier(nn.Module):
     analysis: Tensor
     mixing: Tensor
     synthesis: Tensor
+    bias: Any
 
     def __init__(self, layer: nn.Conv1d) -> None:
         super().__init__()

@@ -65,11 +65,9 @@ class SourceFilterVocoder(Vocoder):
             envelope, pitch, voiced = (
                 part[:, : kept.shape[1]] for part in _analyse(waveforms.float())
             )
-        pitch = _lent((pitch / _TYPICAL_PITCH).log()[:, :, None], voiced, lenders)[kept][:, 0]
-        # Silence stays silent in any voice.
-        loudness = ((envelope + 3) / 2).clamp(max=1)
-        envelope = envelope.lerp(_lent(envelope, voiced, lenders), loudness).clamp(min=-3)[kept]
-        voiced, pitch_error = voiced[kept], (predicted[:, 0] - pitch).abs()
+        envelope, pitch = _lent(envelope, (pitch / _TYPICAL_PITCH).log(), voiced, lenders)
+        envelope, pitch, voiced = envelope[kept], pitch[kept], voiced[kept]
+        pitch_error = (predicted[:, 0] - pitch).abs()
         return {
             "envelope": functional.l1_loss(predicted[:, 2:], envelope),
             "pitch": 0.3 * (pitch_error * voiced).mean(),
@@ -85,11 +83,18 @@ class SourceFilterVocoder(Vocoder):
         return [_synthesise(steps[:count]).cpu().numpy() for steps, count in predicted]
 
 
-def _lent(steps: Tensor, voiced: Tensor, lenders: Tensor) -> Tensor:
-    """Each row of `steps` [batch, steps, width], moved to the voiced mean of its lender."""
-    weights = voiced[:, :, None] + 1e-6
-    means = (steps * weights).sum(dim=1, keepdim=True) / weights.sum(dim=1, keepdim=True)
-    return steps + (means[lenders] - means)
+def _lent(
+    envelope: Tensor, pitch: Tensor, voiced: Tensor, lenders: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Each row's log envelope and pitch, moved to the timbre and mean pitch of its lender."""
+    weights = functional.normalize(voiced, p=1, dim=1)[:, None]
+    means = weights @ torch.cat([pitch[:, :, None], envelope], dim=2)
+    change = means[lenders] - means
+    # Only the broad shape: the peaks of a mean spectrum would pass for formants.
+    timbre = functional.avg_pool1d(change[:, :, 1:], 21, 1, 10, count_include_pad=False)
+    loudness = ((envelope + 3) / 2).clamp(max=1)  # Silence stays silent in any voice.
+    moved = envelope + loudness * (timbre - timbre.mean(dim=2, keepdim=True))
+    return moved.clamp(min=-3), pitch + change[:, :, 0]
 
 
 def _analyse(waveforms: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,4 +1,5 @@
 # The inverse-STFT generator, on the units of phrases/s2st.
+speeds: []
 codebook:
   features: { layer: 6, smoothing: 1 }
   size: 400

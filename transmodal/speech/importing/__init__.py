@@ -52,12 +52,13 @@ class Import:
             for name in names:
                 if getattr(self, name) is not None and getattr(self, part) is None:
                     raise InputError(f"--{name.replace('_', '-')} needs --{part}")
-        translator = self.translator and ForeignTranslator(
-            self.translator, self.dictionary, self.languages
-        )
-        vocoder = self.vocoder and ForeignVocoder(
-            self.vocoder, self.vocoder_config, self.vocoder_language, self.speaker_id
-        )
+        translator = vocoder = None
+        if self.translator:
+            translator = ForeignTranslator(self.translator, self.dictionary, self.languages)
+        if self.vocoder:
+            vocoder = ForeignVocoder(
+                self.vocoder, self.vocoder_config, self.vocoder_language, self.speaker_id
+            )
         encoder = LstmEncoder(str(self.speaker_encoder)) if self.speaker_encoder else NoSpeaker()
         collapse = self.collapse
         if collapse is None:  # What the translator was trained on decides; else the vocoder does.
