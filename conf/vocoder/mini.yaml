@@ -6,12 +6,12 @@ split: { valid: 0.08, test: 0.15, most_pairs: 200 }
 max_seconds: 60
 max_bad_recordings: 0
 # Each training recording is also played at these speeds, as a further speaker.
-speeds: [0.88, 0.94, 1.06, 1.12]
+speeds: [0.9, 1.1]
 
 codebook:
-  model: openai/whisper-base
-  features: { encoder: whisper, layer: 4, smoothing: 0, collapse: true }
-  invariant_dimensions: 96
+  model: openai/whisper-small
+  features: { encoder: whisper, layer: 7, smoothing: 0, collapse: true }
+  invariant_dimensions: 128
   size: 2000
   max_frames: 120000
 
@@ -35,7 +35,7 @@ vocoder:
   model: { width: 128, unit_layers: 2, frame_layers: 3, dropout: 0.25, fixed_embeddings: true }
   adversaries: { discriminator_width: 64, mel_only_updates: 1000 }
   training:
-    updates: 1400
+    updates: 2400
     batch_size: 12
     max_tokens: 3000
     optimizer: muon

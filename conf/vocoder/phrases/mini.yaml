@@ -1,7 +1,9 @@
 # The inverse-STFT generator, on the units of phrases/s2st.
 speeds: []
 codebook:
+  model: openai/whisper-base
   features: { layer: 6, smoothing: 1 }
+  invariant_dimensions: 96
   size: 400
   max_frames: 60000
 speakers: { encoder: voiceprint }
