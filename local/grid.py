@@ -57,7 +57,9 @@ class Grid:
 
 
 def _read_alignment(path: Path) -> list[Span]:
-    rows = filter(None, map(str.split, read_text(path).lower().splitlines()))
+    rows = list(filter(None, map(str.split, read_text(path).lower().splitlines())))
+    if not rows:
+        raise InputError(f"{path}: is empty")
     try:
         return [
             Span(float(start) / _TICKS_PER_SECOND, float(end) / _TICKS_PER_SECOND, word)

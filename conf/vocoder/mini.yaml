@@ -5,8 +5,6 @@ corpus: {}
 split: { valid: 0.08, test: 0.15, most_pairs: 200 }
 max_seconds: 60
 max_bad_recordings: 0
-# Each training recording is also played at these speeds, as a further speaker.
-speeds: [0.9, 1.1]
 
 codebook:
   model: openai/whisper-small
@@ -35,7 +33,7 @@ vocoder:
   model: { width: 128, unit_layers: 2, frame_layers: 3, dropout: 0.25, fixed_embeddings: true }
   adversaries: { discriminator_width: 64, mel_only_updates: 1000 }
   training:
-    updates: 2400
+    updates: 1400
     batch_size: 12
     max_tokens: 3000
     optimizer: muon

@@ -1,7 +1,6 @@
 # The published units and vocoder, for a GPU and about 1,000 hours of speech. Never trained at this size.
 max_bad_recordings: 0.01
 split: { valid: 0.01, test: 0.01, most_pairs: 2000 }
-speeds: []
 codebook:
   model: utter-project/mHuBERT-147
   features: { encoder: hubert, layer: 11, smoothing: 0 }

@@ -1,5 +1,4 @@
 # Runs every stage in seconds and downloads nothing. It is for tests, and learns little.
-speeds: []
 codebook:
   model: ""
   features: { encoder: mfcc, layer: 0 }

@@ -10,12 +10,14 @@ from fairseq.dataclass import FairseqDataclass
 from fairseq.tasks import FairseqTask, register_task
 from omegaconf import II, MISSING
 
-from transmodal.media import SAMPLE_RATE
+from transmodal.media import SAMPLE_RATE, resample
 from transmodal.speech.audio_corpus import AudioCorpus
 
 from ..datasets import ShuffledBySize
 
 _EXCERPT = 3 * SAMPLE_RATE // 2
+# Played at another rate, a voice is another speaker, which fills the gaps in a small corpus.
+_RATES = (16000, 14400, 17600)
 
 
 @dataclass
@@ -27,15 +29,17 @@ class SpeakerTaskConfig(FairseqDataclass):
 class Excerpts(ShuffledBySize):
     def __init__(self, audio: AudioCorpus, labels: dict[int, int], seed: int | None) -> None:
         self._audio, self._labels = audio, labels
-        self._utterances = list(labels)
+        self._utterances = [each for each in labels for _ in range(1 if seed is None else 4)]
         super().__init__([1] * len(self._utterances), [0] * len(self._utterances), seed)
 
     def __getitem__(self, index: int) -> tuple[int, Any, int]:
         utterance = self._utterances[index]
         rng = np.random.default_rng([index, *([] if self._seed is None else [self.epoch])])
+        rate = int(rng.integers(len(_RATES)))
         samples = self._audio.waveform(utterance)
         start = rng.integers(1 + max(0, len(samples) - _EXCERPT))
-        return int(index), np.resize(samples[start:], _EXCERPT), self._labels[utterance]
+        played = resample(samples[start : start + 2 * _EXCERPT], _RATES[rate])
+        return int(index), np.resize(played, _EXCERPT), self._labels[utterance] * len(_RATES) + rate
 
     def collater(self, samples: list[tuple[int, Any, int]]) -> dict[str, Any]:
         if not samples:
@@ -55,7 +59,7 @@ class SpeakerIdentificationTask(FairseqTask):
         super().__init__(cfg)
         self._audio = AudioCorpus(Path(cfg.data))
         self._labels = {name: label for label, name in enumerate(self._audio.by_speaker("train"))}
-        self.classes = len(self._labels)
+        self.classes = len(self._labels) * len(_RATES)
 
     def load_dataset(self, split: str, **_: Any) -> None:
         def known(part: str) -> dict[int, int]:

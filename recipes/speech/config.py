@@ -94,16 +94,6 @@ class SpeechConfig(AudioConfig):
 
 
 @dataclass
-class ResynthesisConfig(SpeechConfig):
-    speeds: list[float]
-
-    def check(self) -> None:
-        super().check()
-        if not all(0.5 <= speed <= 2 for speed in self.speeds):
-            raise ValueError("speeds must be from 0.5 to 2")
-
-
-@dataclass
 class TranslationConfig(SpeechConfig):
     reordering: ReorderingConfig
     perturbed_copies: int

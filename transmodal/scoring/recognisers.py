@@ -9,6 +9,7 @@ import torch
 from transmodal import hub, registry
 from transmodal.errors import InputError, NoSamplesError
 from transmodal.media import SAMPLE_RATE, Waveform, read_audio
+from transmodal.nn.wav2vec import speed_up
 from transmodal.pauses import Cutter, trim
 from transmodal.runtime import in_groups, on_each_core, pick_device, progress
 
@@ -73,6 +74,7 @@ class CtcRecogniser:
         self._network = hub.pretrained(AutoModelForCTC, model, dtype=torch.float32).to(
             pick_device()
         )
+        speed_up(self._network.base_model)
         self._extractor = hub.pretrained(AutoFeatureExtractor, model)
         self._tokeniser = hub.pretrained(AutoTokenizer, model)
 

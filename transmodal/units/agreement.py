@@ -34,6 +34,8 @@ def read_ctm(path: Path) -> dict[str, list[Span]]:
                     f"{path}: line {number} is not `id channel start duration label`"
                 ) from None
             spans.setdefault(name, []).append(span)
+    if not spans:
+        raise InputError(f"{path}: is empty")
     return spans
 
 

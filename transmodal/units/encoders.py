@@ -12,12 +12,11 @@ from transmodal import hub
 from transmodal.bundle import load_tensors, save_tensors
 from transmodal.errors import InputError
 from transmodal.files import read_json, write_json
-from transmodal.nn.packed import pack
 from transmodal.nn.spectra import cepstra, mel_power
 from transmodal.nn.transformer import Block, attend_packed
+from transmodal.nn.wav2vec import speed_up
 from transmodal.pauses import FRAME
 from transmodal.runtime import on_each_core
-from transmodal.units.waveform_front import WaveformFront
 
 
 class Encoder(Protocol):
@@ -151,9 +150,7 @@ class Wav2vecEncoder(nn.Module):
             self.network.encoder.layer_norm = nn.Identity()  # It belongs after the last layer only.
         if self.network.config.inputs_to_logits_ratio != FRAME:
             raise InputError(f"{model}: does not give 50 frames a second")
-        if self.network.config.to_dict().get("feat_extract_norm") == "group":
-            self.network.feature_extractor = WaveformFront(self.network.feature_extractor)
-        pack(self.network)
+        speed_up(self.network)
 
     def encode(self, waveforms: Sequence[Tensor]) -> list[Tensor]:
         # One at a time: base models normalise over time, so padding would change their output.

@@ -1,5 +1,4 @@
 # The inverse-STFT generator, on the units of phrases/s2st.
-speeds: []
 codebook:
   model: openai/whisper-base
   features: { layer: 6, smoothing: 1 }

@@ -1,4 +1,4 @@
-"""The convolutions of a base HuBERT, wav2vec2 or WavLM, rearranged for speed."""
+"""A Hugging Face HuBERT, wav2vec2 or WavLM, rearranged for speed."""
 
 from typing import Any
 
@@ -6,12 +6,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from transmodal.nn.packed import pack
 from transmodal.pauses import FRAME
 
 _FRAMES_AT_ONCE = 50  # The first layer's output for so many still fits in the processor's cache.
 
 
-class WaveformFront(nn.Module):
+def speed_up(network: Any) -> None:
+    """For inference on one waveform at a time. Its outputs stay the same."""
+    if network.config.to_dict().get("feat_extract_norm") == "group":
+        network.feature_extractor = _Front(network.feature_extractor)
+    pack(network)
+
+
+class _Front(nn.Module):
     """Gives what transformers' feature encoder with group normalisation does."""
 
     def __init__(self, original: Any) -> None:
