@@ -1,4 +1,4 @@
-# A narrow HiFi-GAN that two CPU cores can train: its losses fall, but its speech stays rough.
+# A narrow HiFi-GAN that two CPU cores can train: its losses fall, but it does not yet speak.
 vocoder:
   kind: hifigan
   model: { width: 64, channels: 128, kernels: [3, 7], dilations: [1, 3], duration_width: 64 }
