@@ -12,6 +12,7 @@ from speech_peers import fairseq_vocoder
 from timing import race
 
 from transmodal.media import SAMPLE_RATE
+from transmodal.nn.packed import has_bfloat16
 from transmodal.speech.importing.vocoder import ForeignVocoder
 from transmodal.speech.istft import IstftVocoder
 from transmodal.speech.settings import IstftShape
@@ -26,9 +27,10 @@ def run(arguments: Namespace) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         peer = fairseq_vocoder(Path(scratch, "g_00000000"))
         same = ForeignVocoder(Path(scratch, "g_00000000"), None, None, None).converted(KIND, 0)
+    reduced = has_bfloat16(torch.device("cpu"))  # As a loaded bundle does.
     ours = {
-        "same_weights": same.for_inference(),
-        "istft": IstftVocoder(IstftShape(), KIND, 0).for_inference(),
+        "same_weights": same.for_inference(reduced),
+        "istft": IstftVocoder(IstftShape(), KIND, 0).for_inference(reduced),
     }
 
     def theirs(sequences: list[Integers]) -> list[Any]:

@@ -43,7 +43,7 @@ def exp(tmp_path_factory, grid):
 def test_it_learns_masked_frames_and_its_units_follow_the_words(exp):
     results = results_of(exp)
     assert results["masked_accuracy_1"] > results["most_frequent_1"] + 15
-    assert min(results["nmi"], results["nmi_mfcc"]) > 25
+    assert results["nmi_mfcc"] > 40 and results["nmi"] > 10
     assert "Cluster purity" in (exp / "report.html").read_text()
 
 

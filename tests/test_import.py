@@ -165,7 +165,7 @@ def test_a_vocoder_gives_fairseqs_samples(tmp_path, units, speech, speaker_id, c
     table = {"multispkr": True, "model_in_dim": 256} if speaker_id else {}
     peer = fairseq_vocoder(tmp_path / "g_0", **VOCODER, **table)
     options = {"vocoder": tmp_path / "g_0", "speaker_id": speaker_id, "collapse": collapse}
-    system = transmodal.load(Import(*units, **options).write(tmp_path / "model"))
+    system = transmodal.load(Import(*units, **options).write(tmp_path / "model"), precision="fp32")
     code, voice = torch.tensor([system.units(speech).units()]), torch.tensor([[speaker_id or 0]])
     expected = peer(code=code, spkr=voice, dur_prediction=collapse)[0, 0]
     assert np.allclose(system.resynthesize(speech), expected, atol=1e-5) and expected.std() > 1e-3
@@ -188,7 +188,7 @@ def test_av2av_speaks_in_the_source_speakers_d_vector(av2av, speech):
     from transformers.audio_utils import mel_filter_bank, spectrogram, window_function
 
     bundle, peer, lstm = av2av
-    system, samples = transmodal.load(bundle), speech[:40000]
+    system, samples = transmodal.load(bundle, precision="fp32"), speech[:40000]
     filters = mel_filter_bank(201, 40, 0, 8000, 16000, "slaney", "slaney")
     power = spectrogram(
         samples, window_function(400), 400, 160, power=2, mel_filters=filters, pad_mode="constant"

@@ -1,6 +1,6 @@
 # Runs every stage in seconds. It is for tests, and learns little.
 max_frames: 4000
-rounds: [{ layer: 0, units: 12, updates: 1 }, { layer: 1, units: 12, updates: 0.1 }]
+rounds: [{ layer: 0, units: 12, updates: 1 }, { layer: 1, units: 12, updates: 1 }]
 codebook: { layer: 2, units: 20 }
 convolution_channels: 16
 crop_seconds: 1

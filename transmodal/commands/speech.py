@@ -43,6 +43,7 @@ def _batch_command(
     )
     parser.add_argument("--overwrite", action="store_true", help="replace outputs that exist")
     parser.add_argument("--device", help="cpu or cuda (default: cuda if present)")
+    parser.add_argument("--precision", choices=["int8", "fp32"], help="default: int8, for a bundle")
     if speaks:
         parser.add_argument(
             "--voice",
@@ -75,7 +76,6 @@ def translate(parser: ArgumentParser) -> Action:
         "--from", dest="source", metavar="LANG", help="default: the likeliest other language"
     )
     parser.add_argument("--beam", type=int, help="default: the bundle's")
-    parser.add_argument("--precision", choices=["int8", "fp32"], help="default: int8, for a bundle")
     return _batch_command(
         parser, lambda batch, given: batch.translate(given.to, given.source, given.voice)
     )

@@ -31,7 +31,7 @@ class _ChannelsLast(nn.Module):
         }
 
     def forward(self, x: Tensor) -> Tensor:
-        planes = x.mT.contiguous()[:, None].permute(0, 3, 1, 2)
+        planes = x.mT.to(self.weight.dtype).contiguous()[:, None].permute(0, 3, 1, 2)
         result: Tensor = self._convolve(planes, self.weight, self.bias, **self._options)
         return result[:, :, 0]
 

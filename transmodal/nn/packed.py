@@ -7,19 +7,36 @@ import torch
 from torch import Tensor, nn
 
 _TYPICAL_ROWS = 256
+_NARROWEST_REDUCED = 256  # Below this, converting costs what bfloat16 saves.
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it is a CPU that multiplies bfloat16 natively, at twice the speed of float32."""
+    native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+    return device.type == "cpu" and native and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def reduce_precision(module: nn.Module) -> None:
+    """Let packed layers multiply in bfloat16. Call it before their first use."""
+    for layer in module.modules():
+        if isinstance(layer, _PackedLinear) and layer.in_features >= _NARROWEST_REDUCED:
+            layer.multiplies_in = torch.bfloat16
 
 
 class _PackedLinear(nn.Linear):
+    multiplies_in = torch.float32
+
     @cached_property
     def _packed(self) -> Any:
-        return torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), _TYPICAL_ROWS)
+        weight = self.weight.detach().to(self.multiplies_in)
+        return torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
 
     def forward(self, x: Tensor) -> Tensor:
         if not x.is_cpu or torch.is_grad_enabled():
             return super().forward(x)
-        multiply = torch.ops.mkldnn._linear_pointwise
-        result: Tensor = multiply(x.contiguous(), self._packed, self.bias, "none", [], "")
-        return result
+        x = x.to(self.multiplies_in).contiguous()
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._packed, None, "none", [], "")
+        return result.float() if self.bias is None else result.float().add_(self.bias)
 
 
 def pack(module: nn.Module) -> None:

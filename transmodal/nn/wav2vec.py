@@ -9,7 +9,7 @@ from torch.nn import functional
 from transmodal.nn.packed import pack
 from transmodal.pauses import FRAME
 
-_FRAMES_AT_ONCE = 50  # The first layer's output for so many still fits in the processor's cache.
+_FRAMES_AT_ONCE = 100  # The first layer's output for so many still fits in the processor's cache.
 
 
 def speed_up(network: Any) -> None:
@@ -19,12 +19,23 @@ def speed_up(network: Any) -> None:
     pack(network)
 
 
+def _as_linear(convolution: nn.Conv1d) -> nn.Linear:
+    """Its weights are buffers that are not saved, since the convolution still is."""
+    weight = convolution.weight.detach().mT.flatten(1)
+    linear = nn.Linear(weight.shape[1], len(weight), device="meta")
+    for name, value in (("weight", weight), ("bias", convolution.bias)):
+        delattr(linear, name)
+        linear.register_buffer(name, None if value is None else value.detach(), persistent=False)
+    return linear
+
+
 class _Front(nn.Module):
     """Gives what transformers' feature encoder with group normalisation does."""
 
     def __init__(self, original: Any) -> None:
         super().__init__()
         self.conv_layers = original.conv_layers  # Its name, so that the model saves as before.
+        self.linears = nn.ModuleList(_as_linear(layer.conv) for layer in self.conv_layers[1:])
         self._reach = 1
         for layer in reversed(self.conv_layers):
             self._reach = (self._reach - 1) * layer.conv.stride[0] + layer.conv.kernel_size[0]
@@ -34,19 +45,14 @@ class _Front(nn.Module):
         first, *later = self.conv_layers
         window = first.conv.kernel_size[0], first.conv.stride[0]
         weight, bias = self._normalised_first_layer(samples[0].unfold(0, *window))
-        kernels = [
-            layer.conv.weight[:, :, None].contiguous(memory_format=torch.channels_last)
-            for layer in later
-        ]
         step, parts = _FRAMES_AT_ONCE * FRAME, []
         for start in range(0, samples.shape[1] - self._reach + 1, step):
             part = samples[0, start : start + step - FRAME + self._reach]
             x = first.activation(functional.linear(part.unfold(0, *window), weight, bias))
-            x = x[None, None].permute(0, 3, 1, 2)  # Channels stay last in memory.
-            for layer, kernel in zip(later, kernels, strict=True):
-                stride = 1, layer.conv.stride[0]
-                x = layer.activation(functional.conv2d(x, kernel, layer.conv.bias, stride))
-            parts.append(x[0, :, 0].T)
+            for layer, linear in zip(later, self.linears, strict=True):
+                windows = x.unfold(0, layer.conv.kernel_size[0], layer.conv.stride[0])
+                x = layer.activation(linear(windows.mT.flatten(1)))
+            parts.append(x)
         return torch.cat(parts).T[None]
 
     def _normalised_first_layer(self, windows: Tensor) -> tuple[Tensor, Tensor]:

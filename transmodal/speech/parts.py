@@ -59,8 +59,8 @@ class Parts:
         self.description = validate(Description, values, str(bundle.folder / CONFIG_FILE))
         self.kind = self.description.vocabulary.kind
 
-    def quantiser(self, device: str | None = None) -> Quantiser:
-        quantiser = Quantiser(self.codebook, device)
+    def quantiser(self, device: str | None = None, exact: bool = False) -> Quantiser:
+        quantiser = Quantiser(self.codebook, device, exact)
         self.kind.require_same(quantiser.kind, self.codebook)
         return quantiser
 
@@ -82,10 +82,10 @@ class Parts:
             raise InputError(f"{self.folder}: has no vocoder, so it cannot speak")
         return self.description.vocoder_kind
 
-    def vocoder(self, voice_width: int) -> Vocoder:
+    def vocoder(self, voice_width: int, bfloat16: bool = False) -> Vocoder:
         name, shape = self.vocoder_kind(), self.description.vocoder
         vocoder = build_vocoder(name, shape, self.kind, voice_width)
-        return self._filled(vocoder, "vocoder").for_inference()
+        return self._filled(vocoder, "vocoder").for_inference(bfloat16)
 
     def tensors(self, part: str) -> dict[str, Tensor]:
         path = self.folder / f"{part}.safetensors"

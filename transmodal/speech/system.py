@@ -16,6 +16,7 @@ from transmodal.errors import InputError
 from transmodal.files import digest, digest_values
 from transmodal.media import SAMPLE_RATE, Audio, Waveform, audio_name
 from transmodal.nn import int8
+from transmodal.nn.packed import has_bfloat16
 from transmodal.pauses import Piece
 from transmodal.runtime import in_groups, in_sorted_batches, pick_device, progress
 from transmodal.speakers.base import HEARD_SAMPLES
@@ -63,7 +64,7 @@ class SpeechTranslator:
         # Reordered speech, such as en-sov, is for training: no recording is taken to be it.
         natural = [each for each in self.languages if not each.endswith(("-sov", "-svo"))]
         self._natural = [each for each in natural if f"usage.{each}" in self._profiles] or natural
-        self.quantiser: Quantiser = self._parts.quantiser(device)
+        self.quantiser: Quantiser = self._parts.quantiser(device, exact=precision == "fp32")
         self._speaker_encoder = self._parts.speaker_encoder().to(self._device)
         self._speaker_fingerprint = digest_values(
             self.description.speaker_encoder, digest(self._parts.speaker)
@@ -75,7 +76,8 @@ class SpeechTranslator:
 
     @cached_property
     def vocoder(self) -> Vocoder:
-        return self._parts.vocoder(self._speaker_encoder.width).to(self._device)
+        reduced = self._precision != "fp32" and has_bfloat16(self._device)
+        return self._parts.vocoder(self._speaker_encoder.width, reduced).to(self._device)
 
     @cached_property
     def translator(self) -> Translator:

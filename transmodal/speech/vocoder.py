@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from transmodal.media import Waveform
 from transmodal.nn.convolution import ConvolutionStack
-from transmodal.nn.packed import pack
+from transmodal.nn.packed import pack, reduce_precision
 from transmodal.speech.settings import FrameShape
 from transmodal.units.projection import as_embeddings
 from transmodal.units.sequences import Integers, UnitKind
@@ -28,9 +28,11 @@ class Vocoder(nn.Module):
     def start_from_codebook(self, centroids: Tensor) -> None:
         """Called before a new training, for a vocoder that can use what its units sound like."""
 
-    def for_inference(self) -> "Vocoder":
+    def for_inference(self, bfloat16: bool = False) -> "Vocoder":
         """Called once the weights are final, to lay them out for speed."""
         pack(self)
+        if bfloat16:
+            reduce_precision(self)
         return self.eval()
 
     def speak(self, sequences: Sequence[Integers], voice: Tensor) -> list[Waveform]:

@@ -12,6 +12,7 @@ from transmodal import hub
 from transmodal.bundle import load_tensors, save_tensors
 from transmodal.errors import InputError
 from transmodal.files import read_json, write_json
+from transmodal.nn.packed import pack
 from transmodal.nn.spectra import cepstra, mel_power
 from transmodal.nn.transformer import Block, attend_packed
 from transmodal.nn.wav2vec import speed_up
@@ -90,7 +91,7 @@ class WhisperEncoder(nn.Module):
                 Block(width, heads, hidden, activation=functional.gelu) for _ in range(layer)
             )
         self.load_state_dict(self._renamed(weights), assign=True)
-        self.float().eval()
+        pack(self.float().eval())
 
     def _renamed(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         state = {name: value for name, value in weights.items() if name.startswith("conv")}

@@ -15,6 +15,7 @@ from transmodal.config import validate
 from transmodal.errors import InputError
 from transmodal.files import atomic_folder, digest, digest_values, read_json, write_json
 from transmodal.media import SAMPLE_RATE, Waveform
+from transmodal.nn.packed import has_bfloat16, reduce_precision
 from transmodal.runtime import in_groups, pick_device
 from transmodal.units.encoders import Encoder
 from transmodal.units.perturb import perturb
@@ -28,10 +29,14 @@ _BATCH_SAMPLES = 20 * SAMPLE_RATE
 class Features:
     """An encoder's frames, prepared for clustering."""
 
-    def __init__(self, settings: FeatureSettings, model: str, device: torch.device) -> None:
+    def __init__(
+        self, settings: FeatureSettings, model: str, device: torch.device, exact: bool = False
+    ) -> None:
         self.settings, self._device = settings, device
         self.encoder: Encoder = registry.get("encoders", settings.encoder)(model, settings.layer)
         self.encoder.to(device)
+        if not exact and has_bfloat16(device) and isinstance(self.encoder, torch.nn.Module):
+            reduce_precision(self.encoder)
 
     @torch.inference_mode()
     def __call__(self, waveforms: Sequence[Waveform]) -> list[Tensor]:
@@ -46,12 +51,12 @@ class Features:
 class Quantiser:
     """Loads the folder that `train_codebook` wrote."""
 
-    def __init__(self, folder: Path, device: str | None = None) -> None:
+    def __init__(self, folder: Path, device: str | None = None, exact: bool = False) -> None:
         path = folder / "features.json"
         settings = validate(FeatureSettings, read_json(path), str(path))
         tensors, _ = load_tensors(folder / "codebook.safetensors")
         self.folder, self.device = folder, pick_device(device)
-        self.features = Features(settings, str(folder / "encoder"), self.device)
+        self.features = Features(settings, str(folder / "encoder"), self.device, exact)
         tensors = {name: tensor.to(self.device) for name, tensor in tensors.items()}
         self.centroids = tensors.pop("centroids")
         # An imported codebook clusters the features as they are.
