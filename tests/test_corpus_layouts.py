@@ -153,6 +153,9 @@ def test_librispeech_trains_a_vocoder_that_a_translator_can_start_from(tmp_path,
     assert len(system.resynthesize(audio)) > 8000
     with pytest.raises(InputError, match="has no translator"):
         system.translate(audio, "ko")
+    one_round = ["--set", "rounds=[{layer: 0, units: 8, updates: 0.1}]", "--exp", tmp_path / "h"]
+    assert cli(capsys, "run", "librispeech/hubert", *words, *one_round)[0] == 0
+    assert transmodal.load(tmp_path / "h" / "model").units(audio).units()
     refusal = cli(capsys, "run", "librispeech/s2st", *words, "--exp", tmp_path / "no")[2][0]
     assert "no translations" in refusal
     words = ["--init", exp / "model", "--exp", tmp_path / "both", *BRIEF]
