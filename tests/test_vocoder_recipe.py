@@ -21,7 +21,9 @@ VOICES = ["m1", "f2", "m7", "f5"]
 LEARNING = [
     "corpus.language=en",
     "speakers.training={updates: 80, batch_size: 12}",
-    "codebook.size=16",
+    # MFCC units would tell the vocoder who is speaking, and leave the d-vector nothing to do.
+    "codebook={model: openai/whisper-tiny, size: 30, invariant_dimensions: 16, max_frames: 8000}",
+    "codebook.features={encoder: whisper, layer: 4}",
     "vocoder.model={width: 64, frame_layers: 2}",
     "vocoder.training={updates: 400, batch_size: 6, save_every: 400}",
     "split={valid: 0.1, test: 0.2}",
@@ -61,7 +63,7 @@ def test_the_trained_encoder_knows_the_speakers_of_unseen_recordings(exp):
 
 def test_conversions_are_nearer_the_wanted_speaker(exp):
     results = results_of(exp)
-    assert results["voice_match"] >= 60 and results["voice_judge_error"] <= 10
+    assert results["voice_match"] >= 75 and results["voice_judge_error"] <= 10
     assert "Voice conversion" in (exp / "report.html").read_text()
 
 
