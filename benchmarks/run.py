@@ -11,7 +11,7 @@ from pathlib import Path
 
 from transmodal.runtime import cores, keep_freed_memory
 
-BENCHMARKS = ("inference", "reorder", "score", "translate", "units", "vocoder")
+BENCHMARKS = ("inference", "one-pass", "reorder", "s2st", "score", "translate", "units", "vocoder")
 
 
 def main() -> None:
@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, help="reorder: only the first so many")
     arguments = parser.parse_args()
     keep_freed_memory()
-    results = importlib.import_module(arguments.name).run(arguments)
+    results = importlib.import_module(arguments.name.replace("-", "_")).run(arguments)
     results["machine"] = {"cores": cores(), "processor": platform.machine()}
     if arguments.json:
         print(json.dumps(results, indent=2))

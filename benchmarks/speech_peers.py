@@ -1,6 +1,7 @@
 """fairseq's own HuBERT and unit HiFi-GAN, with random weights, saved as their authors save them."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 
 from transmodal.files import write_json
 from transmodal.media import SAMPLE_RATE, Waveform
+from transmodal.speech.importing import Import
 from transmodal.voices import load_voice
 
 PUBLISHED_VOCODER = {
@@ -32,7 +34,7 @@ PUBLISHED_VOCODER = {
 
 def spoken_samples(seconds: int) -> Waveform:
     """Synthetic English."""
-    text = " ".join(f"Number {7919 * count} comes next." for count in range(1, seconds // 2))
+    text = " ".join(f"Number {7919 * count} comes next." for count in range(1, 2 + seconds // 2))
     return np.resize(load_voice("espeak:en-us").speak(text), seconds * SAMPLE_RATE)
 
 
@@ -50,7 +52,29 @@ def fairseq_hubert(checkpoint: Path, normalize: bool = False, **options: Any) ->
     return model
 
 
-def fairseq_vocoder(checkpoint: Path, **changes: Any) -> Any:
+def fairseq_units(folder: Path) -> tuple[Import, Callable[[Waveform], Any]]:
+    """HuBERT Base at layer 11 with 500 centroids: how to import them, and fairseq's own units.
+
+    Those are computed as by dump_hubert_feature and dump_km_label, without their files.
+    """
+    from sklearn.cluster import MiniBatchKMeans
+
+    request = Import(folder / "hubert.pt", 11, folder / "centroids.npy")
+    model = fairseq_hubert(request.hubert)
+
+    @torch.no_grad()
+    def dump(samples: Waveform) -> Any:
+        found = model.extract_features(torch.from_numpy(samples)[None], output_layer=request.layer)
+        return found[0][0].numpy()
+
+    frames = dump(spoken_samples(120)[-30 * SAMPLE_RATE :])
+    centroids = MiniBatchKMeans(500, n_init=1, random_state=0).fit(frames).cluster_centers_
+    np.save(request.kmeans, centroids)
+    norms = np.square(centroids).sum(axis=1)
+    return request, lambda samples: (norms - 2 * dump(samples) @ centroids.T).argmin(axis=1)
+
+
+def fairseq_vocoder(checkpoint: Path, even_durations: bool = False, **changes: Any) -> Any:
     """Writes config.json beside the checkpoint."""
     logging.getLogger("fairseq").setLevel(logging.WARNING)
     from fairseq.models.text_to_speech.codehifigan import CodeGenerator
@@ -59,6 +83,7 @@ def fairseq_vocoder(checkpoint: Path, **changes: Any) -> Any:
     model = CodeGenerator(config).eval()
     if model.dur_predictor:
         model.dur_predictor.proj.bias.data.fill_(1.0)  # About two frames a unit, as in speech.
+        model.dur_predictor.proj.weight.data.mul_(not even_durations)
     torch.save({"generator": model.state_dict()}, checkpoint)
     write_json(checkpoint.with_name("config.json"), config)
     for layer in model.modules():

@@ -2,49 +2,32 @@
 
 import tempfile
 from argparse import Namespace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from speech_peers import fairseq_hubert, spoken_samples
+from speech_peers import fairseq_units, spoken_samples
 from timing import race
 
 import transmodal
 from transmodal.media import SAMPLE_RATE, Waveform
-from transmodal.speech.importing import Import
 
-LAYER, UNITS = 11, 500
 CASES = {"one_5s": [5], "one_30s": [30], "corpus": [2, 11, 4, 7, 3, 15, 5, 9, 6, 13, 3, 8]}
 
 
 def run(arguments: Namespace) -> dict[str, Any]:
-    from sklearn.cluster import MiniBatchKMeans
-
     torch.manual_seed(0)
     speech = spoken_samples(120)
     with tempfile.TemporaryDirectory() as scratch:
-        checkpoint, kmeans = Path(scratch, "hubert.pt"), Path(scratch, "centroids.npy")
-        model = fairseq_hubert(checkpoint)
-
-        @torch.no_grad()
-        def dump(samples: Waveform) -> Any:
-            found = model.extract_features(torch.from_numpy(samples)[None], output_layer=LAYER)
-            return found[0][0].numpy()
-
-        frames = dump(speech[-30 * SAMPLE_RATE :])
-        centroids = MiniBatchKMeans(UNITS, n_init=1, random_state=0).fit(frames).cluster_centers_
-        np.save(kmeans, centroids)
-        bundle = Import(checkpoint, LAYER, kmeans, collapse=False).write(Path(scratch, "model"))
+        request, their_units = fairseq_units(Path(scratch))
+        bundle = replace(request, collapse=False).write(Path(scratch, "model"))
         quantiser = transmodal.load(bundle, device="cpu").quantiser
 
     def theirs(waveforms: list[Waveform]) -> Any:
-        """fairseq's dump_hubert_feature and dump_km_label, without their files and start-up."""
-        norms = np.square(centroids).sum(axis=1)
-        return np.concatenate(
-            [(norms - 2 * dump(each) @ centroids.T).argmin(1) for each in waveforms]
-        )
+        return np.concatenate([their_units(each) for each in waveforms])
 
     def ours(waveforms: list[Waveform]) -> Any:
         return np.concatenate([units for units, _ in quantiser.quantise(waveforms)])

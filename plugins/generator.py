@@ -29,7 +29,7 @@ class Generator:
     ) -> list[list[dict[str, Any]]]:
         inputs, options = sample["net_input"], self._options
         results = models[0].network.search(
-            inputs["src_tokens"],
+            inputs["source"],
             inputs["prev_output_tokens"][:, :2].amax(dim=1),  # The tag, wherever the layout has it.
             options.beam,
             min_length=options.min_len,

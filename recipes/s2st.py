@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from transmodal import registry
+from transmodal.bundle import fill
 from transmodal.errors import InputError
 from transmodal.files import digest
 from transmodal.recipes.speech.config import TranslationConfig
@@ -12,9 +13,16 @@ from transmodal.recipes.speech.reordering import reordered_pairs
 from transmodal.recipes.speech.stages import SpeechRecipe
 from transmodal.recipes.training import Training
 from transmodal.running import Run
+from transmodal.runtime import pick_device
+from transmodal.speech.lessons import Lessons
 from transmodal.speech.pairs import Pair
+from transmodal.speech.settings import TranslatorShape
+from transmodal.speech.sources import source_width
+from transmodal.speech.translator import Translator
+from transmodal.speech.unit_corpus import UnitCorpus
 from transmodal.speech.vocabulary import Vocabulary
 from transmodal.stages import Experiment
+from transmodal.units.quantiser import Quantiser
 
 
 class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
@@ -26,6 +34,8 @@ class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
         translator = self.config.translator
         if self.earlier and (shape := self.earlier.description.translator):
             translator.model = replace(shape, dropout=translator.model.dropout)
+            translator.distil = False  # There is no teacher to start from.
+            self.config.decoding = self.earlier.description.decoding
             translator.training.learning_rate *= self.config.fine_tuning.learning_rate_factor
         if reorderer := self.config.reordering.reorderer:
             registry.get("reorderers", reorderer.partition(":")[0])
@@ -58,14 +68,43 @@ class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
 
     def translator_training(self) -> tuple[Any, Training]:
         config = self.config.translator
-        training = self.training(
-            "translator",
+        return config, self._training("translator", config.model, config.distil)
+
+    def _training(self, name: str, shape: TranslatorShape, distilled: bool) -> Training:
+        config, autoregressive = self.config.translator, shape.decoder == "autoregressive"
+        return self.training(
+            name,
             config.training,
             task="unit_translation",
+            lessons=self.at("translator"),
+            distilled=distilled,
             **asdict(config.corruption),
             arch="unit_transformer",
-            **asdict(config.model),
-            criterion="label_smoothed_cross_entropy",
+            **asdict(shape),
+            criterion="label_smoothed_cross_entropy" if autoregressive else "parallel_loss",
             label_smoothing=config.label_smoothing,
         )
-        return config, training
+
+    def train_translator(self) -> None:
+        config, folder = self.config.translator, self.at("translator")
+        corpus, earlier = UnitCorpus(self.at("units")), self.kept_vocabulary()
+        Lessons(corpus, folder).store_pieces(config.pieces, earlier.pieces if earlier else None)
+        lessons = Lessons(corpus, folder)
+        if config.model.source != "units":
+            lessons.store_frames(
+                config.model.source, Quantiser(self.at("codebook")), self.config.seed
+            )
+        if config.model.decoder == "ctc" and (share := lessons.share_too_long(config.model)) > 0.01:
+            raise InputError(
+                f"{share:.0%} of the targets are too long; raise translator.model.slots"
+            )
+        if config.distil:
+            width = source_width(config.model.source, corpus.centroids())
+            shape = replace(config.model, decoder="autoregressive", source_width=width)
+            training = self._training("translator/teacher", shape, distilled=False)
+            if not training.is_finished():
+                training.start()
+            teacher = Translator(shape, lessons.vocabulary).eval()
+            fill(teacher, training.weights(), training.checkpoint)
+            lessons.store_teaching(teacher.to(pick_device()), self.config.beam)
+        self.translator_training()[1].start()

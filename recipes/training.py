@@ -115,6 +115,9 @@ class Training:
         launcher = ["srun", f"--nodes={nodes}", "--ntasks-per-node=1"] if nodes > 1 else []
         return [*launcher, "fairseq-train", str(self.data), *_flags(options), *settings.options]
 
+    def is_finished(self) -> bool:
+        return self._log.exists() and "| done training in" in self._log.read_text("utf-8")
+
     def start(self) -> None:
         """Train, continuing from the last checkpoint if there is one."""
         require_fairseq()

@@ -29,8 +29,16 @@ translator:
     decoder_layers: 2
     dropout: 0
     convolutional_front: true
+    source: units # Or filterbanks, or features.
+    conformer: false
+    decoder: autoregressive # Or cmlm, or ctc.
+    null_share: 0.15
+    slots: 6
+    glancing: 1
   corruption: { source_mask: 0.15, history_mask: 0.25, mask_span: 3, unit_swap: 0.15 }
   label_smoothing: 0.1
+  pieces: 0 # Common runs of units to treat as one token.
+  distil: false # Train a parallel decoder on the output of an autoregressive one.
   training:
     updates: 2400
     batch_size: 32
@@ -79,6 +87,7 @@ fine_tuning: # With --init.
   rehearsal_pairs: 500 # Spoken by the earlier model, for each of its language pairs that is absent.
 
 beam: 5
+decoding: { iterations: 10, guidance: 0 } # Of a cmlm.
 
 scoring:
   # For each language, the first that reads the validation recordings well; else the best.

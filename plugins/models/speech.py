@@ -12,7 +12,8 @@ from transmodal.speech.hifigan import HifiGanVocoder
 from transmodal.speech.istft import IstftVocoder
 from transmodal.speech.settings import TranslatorShape
 from transmodal.speech.source_filter import SourceFilterVocoder
-from transmodal.speech.translator import Translator
+from transmodal.speech.sources import source_width
+from transmodal.speech.translators import build_translator
 from transmodal.speech.vocoder import Vocoder
 from transmodal.units.sequences import UnitKind
 
@@ -43,11 +44,15 @@ class UnitTransformerConfig(FairseqDataclass, TranslatorShape):
 class UnitTransformer(UnitModel):
     @classmethod
     def build_model(cls, cfg: UnitTransformerConfig, task: Any) -> "UnitTransformer":
-        vocabulary = task.corpus.vocabulary
-        return cls(Translator(field_values(TranslatorShape, cfg), vocabulary), vocabulary.kind)
+        vocabulary = task.lessons.vocabulary
+        shape = field_values(TranslatorShape, cfg)
+        shape.source_width = source_width(shape.source, task.corpus.centroids())
+        return cls(build_translator(shape, vocabulary), vocabulary.kind)
 
-    def forward(self, **inputs: Tensor) -> Any:
-        return self.network(inputs["src_tokens"], inputs["prev_output_tokens"])
+    def forward(self, **inputs: Any) -> Any:
+        if "label_smoothing" in inputs:  # A parallel decoder computes its own losses.
+            return self.network(inputs["source"], inputs["whole_target"], inputs["label_smoothing"])
+        return self.network(inputs["source"], inputs["prev_output_tokens"])
 
 
 class VocoderModel(UnitModel):

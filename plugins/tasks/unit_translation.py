@@ -1,19 +1,22 @@
 """`--task unit_translation`: every pair of a unit corpus, in both directions."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import torch
 from fairseq.data import Dictionary
 from fairseq.tasks import register_task
+from torch import Tensor
 
 from transmodal.config import field_values
 from transmodal.errors import InputError
 from transmodal.speech.audio_corpus import Link
 from transmodal.speech.corruption import Corruption
+from transmodal.speech.lessons import Lessons
+from transmodal.speech.network import UnitNetwork
 from transmodal.speech.settings import CorruptionSettings
-from transmodal.speech.translator import Translator
-from transmodal.speech.unit_corpus import UnitCorpus
+from transmodal.speech.translators import padded_sources
 from transmodal.speech.vocabulary import PAD
 
 from ..datasets import ShuffledBySize, padded
@@ -29,30 +32,34 @@ class UnitTranslationConfig(UnitTaskConfig, CorruptionSettings):
     target_lang: str = field(
         default="", metadata={"help": "use only directions into this language"}
     )
+    lessons: str = field(default="", metadata={"help": "a folder of pieces and source frames"})
+    distilled: bool = field(default=False, metadata={"help": "train on the teacher's units in it"})
 
 
 class UnitPairs(ShuffledBySize):
-    def __init__(self, corpus: UnitCorpus, directions: list[list[Link]], seed: int | None) -> None:
-        self._corpus, self._links = corpus, [link for links in directions for link in links]
+    def __init__(
+        self, lessons: Lessons, links: dict[int, Link], seed: int | None, distilled: bool
+    ) -> None:
+        self._lessons, self._links, self._distilled = lessons, list(links.items()), distilled
+        corpus, ends = lessons.corpus, [(link.source, link.target) for link in links.values()]
         self._versions = 1 if seed is None else 1 + corpus.perturbed_copies
-        sizes = [
-            2 + max(corpus.length(link.source), corpus.length(link.target)) for link in self._links
-        ]
-        super().__init__(
-            sizes, [group for group, links in enumerate(directions) for _ in links], seed
+        sizes = [2 + max(map(corpus.length, both)) for both in ends]
+        groups: dict[object, int] = {}
+        directions = (tuple(map(lessons.language, both)) for both in ends)
+        super().__init__(sizes, [groups.setdefault(each, len(groups)) for each in directions], seed)
+
+    def __getitem__(self, index: int) -> tuple[int, Tensor, list[int]]:
+        lessons, (place, link) = self._lessons, self._links[index]
+        taught = lessons.taught_units(place) if self._distilled else None
+        units = taught or lessons.corpus.units(link.target).tolist()
+        target = lessons.vocabulary.target_tokens(units, lessons.language(link.target))
+        return (
+            int(index),
+            lessons.source(link.source, (index + self.epoch) % self._versions),
+            target,
         )
 
-    def __getitem__(self, index: int) -> tuple[int, list[int], list[int]]:
-        link, copy = self._links[index], (index + self.epoch) % self._versions
-        vocabulary = self._corpus.vocabulary
-        source = vocabulary.tokens(*self._sentence(link.source, copy))
-        return int(index), source, vocabulary.target_tokens(*self._sentence(link.target, 0))
-
-    def _sentence(self, utterance: int, copy: int) -> tuple[list[int], str]:
-        language = self._corpus.audio.utterances[utterance].language
-        return self._corpus.units(utterance, copy).tolist(), language
-
-    def collater(self, samples: list[tuple[int, list[int], list[int]]]) -> dict[str, Any]:
+    def collater(self, samples: list[tuple[int, Tensor, list[int]]]) -> dict[str, Any]:
         if not samples:
             return {}
         ids, sources, targets = zip(*samples, strict=True)
@@ -61,8 +68,10 @@ class UnitPairs(ShuffledBySize):
             "nsentences": len(ids),
             "ntokens": sum(len(tokens) - 1 for tokens in targets),
             "net_input": {
-                "src_tokens": padded(sources, PAD),
+                # fairseq-generate would print `src_tokens` as words.
+                "source": padded_sources(sources),
                 "prev_output_tokens": padded([tokens[:-1] for tokens in targets], PAD),
+                "whole_target": padded(targets, PAD),
             },
             "target": padded([tokens[1:] for tokens in targets], PAD),
         }
@@ -72,7 +81,8 @@ class UnitPairs(ShuffledBySize):
 class UnitTranslationTask(UnitTask):
     def __init__(self, cfg: UnitTranslationConfig) -> None:
         super().__init__(cfg)
-        vocabulary = self.corpus.vocabulary
+        self.lessons = Lessons(self.corpus, Path(cfg.lessons) if cfg.lessons else None)
+        vocabulary = self.lessons.vocabulary
         self._corruption = Corruption(
             field_values(CorruptionSettings, cfg), vocabulary, self.corpus.centroids()
         )
@@ -84,19 +94,21 @@ class UnitTranslationTask(UnitTask):
     def target_dictionary(self) -> Dictionary:
         return self._dictionary
 
-    source_dictionary = target_dictionary
+    source_dictionary = None
 
     def load_dataset(self, split: str, **_: Any) -> None:
-        directions = [
-            links
-            for (source, target), links in self.corpus.audio.directions(split).items()
-            if self.cfg.source_lang in ("", source) and self.cfg.target_lang in ("", target)
-        ]
-        if not directions:
+        links = {
+            place: link
+            for place, link in enumerate(self.lessons.links(split))
+            if self.cfg.source_lang in ("", self.lessons.language(link.source))
+            and self.cfg.target_lang in ("", self.lessons.language(link.target))
+        }
+        if not links:
             raise InputError(f"{self.cfg.data}: has no {split} pairs in those languages")
-        self.datasets[split] = UnitPairs(self.corpus, directions, self.seed_for(split))
+        distilled = self.cfg.distilled and split == "train"
+        self.datasets[split] = UnitPairs(self.lessons, links, self.seed_for(split), distilled)
 
-    def initialise(self, network: Translator) -> None:
+    def initialise(self, network: UnitNetwork) -> None:
         if self.cfg.init_bundle and self.earlier_parts().description.translator:
             network.start_from(self.earlier_parts().translator())
         else:
@@ -106,10 +118,10 @@ class UnitTranslationTask(UnitTask):
         # Here, not in the dataset: fairseq seeds each update, so resuming draws the same noise.
         clean = sample["net_input"]
         noisy = {
-            "src_tokens": self._corruption.source(clean["src_tokens"]),
+            "source": self._corruption.source(clean["source"]),
             "prev_output_tokens": self._corruption.history(clean["prev_output_tokens"]),
         }
-        return super().train_step(sample | {"net_input": noisy}, *args, **kwargs)
+        return super().train_step(sample | {"net_input": clean | noisy}, *args, **kwargs)
 
     def build_generator(self, models: list[Any], args: Any, **_: Any) -> Generator:
         return Generator(models, args)

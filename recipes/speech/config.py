@@ -8,7 +8,12 @@ from transmodal.recipes.training import TrainingSettings
 from transmodal.reordering import Order
 from transmodal.speakers.settings import EcapaShape
 from transmodal.speech.pairs import SplitSettings
-from transmodal.speech.settings import AdversarySettings, CorruptionSettings, TranslatorShape
+from transmodal.speech.settings import (
+    AdversarySettings,
+    CorruptionSettings,
+    DecodingSettings,
+    TranslatorShape,
+)
 from transmodal.units.settings import CodebookSettings
 
 
@@ -17,7 +22,13 @@ class TranslatorConfig(Settings):
     model: TranslatorShape
     corruption: CorruptionSettings
     label_smoothing: float
+    pieces: int
+    distil: bool
     training: TrainingSettings
+
+    def check(self) -> None:
+        if self.distil and self.model.decoder == "autoregressive":
+            raise ValueError("distil is for the decoders cmlm and ctc")
 
 
 @dataclass
@@ -88,9 +99,9 @@ class SpeechConfig(AudioConfig):
         """How many perturbed copies of each training recording to turn into units."""
         return 0
 
-    def search(self) -> tuple[TranslatorShape | None, int]:
-        """The bundle's translator and beam."""
-        return None, 1
+    def search(self) -> tuple[TranslatorShape | None, int, DecodingSettings]:
+        """The bundle's translator, and how it decodes."""
+        return None, 1, DecodingSettings()
 
 
 @dataclass
@@ -99,13 +110,17 @@ class TranslationConfig(SpeechConfig):
     perturbed_copies: int
     translator: TranslatorConfig
     beam: int
+    decoding: DecodingSettings
 
     def check(self) -> None:
         super().check()
         self.require_positive("beam")
+        model = self.translator.model
+        if self.decoding.guidance and not (model.decoder == "cmlm" and model.null_share):
+            raise ValueError("decoding.guidance needs a cmlm with null_share above 0")
 
     def copies(self) -> int:
         return self.perturbed_copies
 
-    def search(self) -> tuple[TranslatorShape | None, int]:
-        return self.translator.model, self.beam
+    def search(self) -> tuple[TranslatorShape | None, int, DecodingSettings]:
+        return self.translator.model, self.beam, self.decoding

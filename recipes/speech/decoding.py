@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from transmodal.bundle import Bundle
+from transmodal.errors import InputError
 from transmodal.files import atomic_folder
 from transmodal.manifest import read_manifest, write_manifest
 from transmodal.media import Waveform, write_wav
@@ -65,11 +66,12 @@ def _decode_group(
 ) -> list[Output]:
     source, target = direction
     references = [audio.waveform(link.target) for link in links]
-    heard, spoken = {"reference": references}, {"resynthesis": _units(system, references, target)}
+    heard = {"reference": references}
+    spoken = {"resynthesis": _recordings(system, system.units_of_each(references), target)}
     if source != target:
         heard["source"] = [audio.waveform(link.source) for link in links]
-        units = _units(system, heard["source"], source)
-        spoken["translation"] = system.translate_units(units, target, source)
+        found = system.translate_each(heard["source"], target, source)
+        spoken["translation"] = _recordings(system, found, target)
     outputs = []
     for index, link in enumerate(links):
         name = re.sub(r"[^\w-]", lambda found: f"%{ord(found[0]):02X}", link.id)
@@ -81,14 +83,14 @@ def _decode_group(
     return outputs
 
 
-def _units(
-    system: SpeechTranslator, waveforms: list[Waveform], language: str
+def _recordings(
+    system: SpeechTranslator, results: list[UnitRecording | InputError], language: str
 ) -> list[UnitRecording]:
     """A recording in which the system finds no speech gets no units, and so counts against it."""
     nothing = UnitRecording(system.quantiser.kind, language, [])
     return [
         replace(found, language=language) if isinstance(found, UnitRecording) else nothing
-        for found in system.units_of_each(waveforms)
+        for found in results
     ]
 
 

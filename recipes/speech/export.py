@@ -1,6 +1,7 @@
 """Gathering the trained parts, and what inference needs to know of the corpus, into a bundle."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ from transmodal.recipes.speech.config import SpeechConfig
 from transmodal.runtime import in_groups
 from transmodal.speakers import load_speaker_encoder
 from transmodal.speech.audio_corpus import AudioCorpus
+from transmodal.speech.lessons import Lessons
 from transmodal.speech.parts import Description, build_vocoder, save_parts
+from transmodal.speech.sources import source_width
 from transmodal.speech.unit_corpus import UnitCorpus
 from transmodal.speech.vocoder import Vocoder
 from transmodal.speech.voice_corpus import VoiceCorpus
@@ -42,9 +45,13 @@ def export_bundle(exp: Path, config: SpeechConfig, weights: dict[str, dict[str, 
         profiles[f"voice.{language}"] = _clearest_voice(
             corpus, voices, language, speaker, quantiser
         )
-    translator, beam = config.search()
+    translator, beam, decoding = config.search()
+    if translator:
+        translator = replace(
+            translator, source_width=source_width(translator.source, corpus.centroids())
+        )
     description = Description(
-        corpus.vocabulary,
+        Lessons(corpus, exp / "translator").vocabulary,
         sorted(corpus.audio.directions("train")) if translator else [],
         translator,
         config.vocoder.kind,
@@ -52,6 +59,7 @@ def export_bundle(exp: Path, config: SpeechConfig, weights: dict[str, dict[str, 
         _cutter(corpus.audio),
         beam,
         voices.encoder_kind,
+        decoding=decoding,
     )
     encoder = load_speaker_encoder(f"{voices.encoder_kind}:{voices.encoder_folder}")
     parts = weights | {"languages": profiles}

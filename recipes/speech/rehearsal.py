@@ -32,6 +32,10 @@ def rehearse(
     absent = [each for each in earlier.description.directions if frozenset(each) not in trained]
     if not absent:
         return []
+    if earlier.translator_shape().source != "units":
+        raise InputError(
+            f"the corpus must have {'-'.join(absent[0])} pairs, as the model hears speech"
+        )
     if count < 2:
         raise InputError(
             f"the corpus has no {'-'.join(absent[0])} pairs, "

@@ -73,6 +73,9 @@ class SpeechRecipe(AudioRecipe[C]):
         """Its config, and how to train it."""
         return None
 
+    def train_translator(self) -> None:
+        raise NotImplementedError
+
     def training(self, name: str, settings: TrainingSettings, **model: object) -> Training:
         model["init_bundle"] = self.run.init
         return Training(
@@ -121,8 +124,8 @@ class SpeechRecipe(AudioRecipe[C]):
                   [at("codebook")], earlier or [config.codebook, seed], [audio]),
             Stage("units", "turn speech into units", self._store_units, [at("units")],
                   [config.copies(), seed, earlier], [audio, at("codebook")]),
-            *([Stage("translator", "train units -> units", translator[1].start, [at("translator")],
-                     [translator[0], seed, earlier], [audio, units],
+            *([Stage("translator", "train units -> units", self.train_translator,
+                     [at("translator")], [translator[0], seed, earlier], [audio, units],
                      shlex.join(translator[1].command()))] if translator else []),
             Stage("speakers", "describe each voice", self._store_voices, [at("speakers")],
                   [config.speakers, seed] if speakers else encoder, [audio],

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 def _load(arguments: Namespace) -> Any:
     given = {
-        name: vars(arguments).get(name) for name in ("device", "precision", "beam", "source_voice")
+        name: vars(arguments).get(name)
+        for name in ("device", "precision", "beam", "source_voice", "iterations", "guidance")
     }
     return load(arguments.model, **{name: each for name, each in given.items() if each is not None})
 
@@ -76,6 +77,8 @@ def translate(parser: ArgumentParser) -> Action:
         "--from", dest="source", metavar="LANG", help="default: the likeliest other language"
     )
     parser.add_argument("--beam", type=int, help="default: the bundle's")
+    parser.add_argument("--iterations", type=int, help="of a cmlm (default: the bundle's)")
+    parser.add_argument("--guidance", type=float, help="its weight (default: the bundle's)")
     return _batch_command(
         parser, lambda batch, given: batch.translate(given.to, given.source, given.voice)
     )

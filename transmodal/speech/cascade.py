@@ -36,12 +36,12 @@ class Cascade:
         device: str | None = None,
         precision: str = "fp32",
         beam: int = 1,
-        source_voice: bool = False,
+        **others: object,
     ) -> None:
         if beam < 1 or precision != "fp32":
             raise InputError("for the cascade, beam must be 1 or more, and precision fp32")
-        if source_voice:
-            raise InputError("the cascade cannot take the source speaker's voice")
+        if refused := [name for name, value in others.items() if value is not False]:
+            raise InputError(f"the cascade takes no {refused[0]}")
         self.whisper = whisper or _WHISPER
         self._translator = WhisperRecogniser(self.whisper, "translate", device, beam)
 

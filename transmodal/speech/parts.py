@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,8 +15,9 @@ from transmodal.errors import InputError
 from transmodal.pauses import Cutter
 from transmodal.speakers import load_speaker_encoder
 from transmodal.speakers.base import SpeakerEncoder
-from transmodal.speech.settings import TranslatorShape
-from transmodal.speech.translator import Translator
+from transmodal.speech.network import UnitNetwork
+from transmodal.speech.settings import DecodingSettings, TranslatorShape
+from transmodal.speech.translators import build_translator
 from transmodal.speech.vocabulary import Vocabulary
 from transmodal.speech.vocoder import Vocoder
 from transmodal.units.quantiser import Quantiser
@@ -39,6 +40,7 @@ class Description(Settings):
     beam: int
     speaker_encoder: str = "voiceprint"
     spoken_language: str | None = None  # Of an imported vocoder that knows only one.
+    decoding: DecodingSettings = field(default_factory=DecodingSettings)
 
     @classmethod
     def of_units(cls, kind: UnitKind) -> "Description":
@@ -69,9 +71,9 @@ class Parts:
             raise InputError(f"{self.folder}: has no translator")
         return self.description.translator
 
-    def translator(self) -> Translator:
+    def translator(self) -> UnitNetwork:
         return self._filled(
-            Translator(self.translator_shape(), self.description.vocabulary), "translator"
+            build_translator(self.translator_shape(), self.description.vocabulary), "translator"
         )
 
     def speaker_encoder(self) -> SpeakerEncoder:

@@ -24,12 +24,40 @@ class TranslatorShape(Settings):
     # Imported models may have these.
     post_norm: bool = False
     gelu: bool = False
+    source: str = "units"  # Or speech: filterbanks, or the unit encoder's features.
+    source_width: int = 0  # Of those frames; the recipe fills it in.
+    conformer: bool = False
+    decoder: str = "autoregressive"  # Or cmlm, or ctc.
+    null_share: float = 0.15  # cmlm: training examples that lose their source, to allow guidance.
+    slots: int = 4  # ctc: the most tokens that one encoder state can give.
+    glancing: float = 1.0  # ctc: the most states shown their answer, as a share of the wrong ones.
+
+    @property
+    def halves_source(self) -> bool:
+        return self.convolutional_front or self.source != "units"
 
     def check(self) -> None:
         self.require_positive("width", "heads", "hidden", "encoder_layers", "decoder_layers")
         self.require_fraction("dropout")
+        self.require_positive("slots")
+        self.require_fraction("null_share")
+        if self.source not in ("units", "filterbanks", "features"):
+            raise ValueError("source must be units, filterbanks or features")
+        if self.decoder not in ("autoregressive", "cmlm", "ctc"):
+            raise ValueError("decoder must be autoregressive, cmlm or ctc")
         if self.width % (2 * self.heads) or self.width < 4:
             raise ValueError("width must be a multiple of twice the heads, and at least 4")
+
+
+@dataclass
+class DecodingSettings(Settings):
+    """Of the decoder `cmlm`."""
+
+    iterations: int = 10
+    guidance: float = 0.0
+
+    def check(self) -> None:
+        self.require_positive("iterations")
 
 
 @dataclass

@@ -1,38 +1,42 @@
 """The trained system, as `transmodal.load` returns it."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from transmodal.bundle import Bundle
+from transmodal.config import validate
 from transmodal.errors import InputError
 from transmodal.files import digest, digest_values
 from transmodal.media import SAMPLE_RATE, Audio, Waveform, audio_name
 from transmodal.nn import int8
 from transmodal.nn.packed import has_bfloat16
 from transmodal.pauses import Piece
-from transmodal.runtime import in_groups, in_sorted_batches, pick_device, progress
+from transmodal.runtime import in_groups, pick_device, progress
 from transmodal.speakers.base import HEARD_SAMPLES
+from transmodal.speech.network import UnitNetwork
 from transmodal.speech.pairs import language_code
 from transmodal.speech.parts import Parts
 from transmodal.speech.pieces import pause_before, pieces_of, speech_pieces
 from transmodal.speech.recording import Segment, SourceVoice, UnitRecording
-from transmodal.speech.translator import Translator
-from transmodal.speech.vocabulary import FIRST_UNIT, PAD
+from transmodal.speech.settings import DecodingSettings
+from transmodal.speech.sources import source_frames
+from transmodal.speech.translators import translate_all
 from transmodal.speech.vocoder import Vocoder
 from transmodal.units.quantiser import Quantiser
+from transmodal.units.sequences import Integers
 
 logger = logging.getLogger(__name__)
 
 _ENCODED_TOGETHER = 20 * SAMPLE_RATE
-_TRANSLATED_TOGETHER = 3000  # Source tokens.
+_TRANSLATED_TOGETHER = 120 * SAMPLE_RATE
 _SPOKEN_TOGETHER = 800  # Units.
 
 
@@ -52,6 +56,8 @@ class SpeechTranslator:
         precision: Literal["int8", "fp32"] = "int8",
         beam: int | None = None,
         source_voice: bool = True,
+        iterations: int | None = None,
+        guidance: float | None = None,
     ) -> None:
         self._parts = Parts(bundle)
         self.description = self._parts.description
@@ -59,6 +65,8 @@ class SpeechTranslator:
         self.beam = self.description.beam if beam is None else beam
         if self.beam < 1 or precision not in ("int8", "fp32"):
             raise InputError("beam must be 1 or more, and precision int8 or fp32")
+        self.decoding = self._chosen_decoding(iterations=iterations, guidance=guidance)
+        self._hears = self.description.translator.source if self.description.translator else "units"
         self._device, self._precision = pick_device(device), precision
         self._profiles = self._parts.tensors("languages")
         # Reordered speech, such as en-sov, is for training: no recording is taken to be it.
@@ -74,14 +82,26 @@ class SpeechTranslator:
         if self.description.vocoder_kind:
             _ = self.vocoder  # A damaged one is told before any work is done.
 
+    def _chosen_decoding(self, **options: float | None) -> DecodingSettings:
+        given: dict[str, Any] = {name: each for name, each in options.items() if each is not None}
+        if not given:
+            return self.description.decoding
+        if (shape := self._parts.translator_shape()).decoder != "cmlm":
+            raise InputError(f"{self._parts.folder}: is no cmlm, so it takes no {min(given)}")
+        chosen = validate(DecodingSettings, asdict(self.description.decoding) | given, "")
+        if chosen.guidance and not shape.null_share:
+            raise InputError(f"{self._parts.folder}: was not trained for guidance")
+        return chosen
+
     @cached_property
     def vocoder(self) -> Vocoder:
         reduced = self._precision != "fp32" and has_bfloat16(self._device)
         return self._parts.vocoder(self._speaker_encoder.width, reduced).to(self._device)
 
     @cached_property
-    def translator(self) -> Translator:
+    def translator(self) -> UnitNetwork:
         translator = self._parts.translator().to(self._device)
+        translator.decoding = self.decoding
         if self._precision == "int8" and int8.is_supported(self._device):
             int8.quantise(translator)
         return translator
@@ -104,26 +124,47 @@ class SpeechTranslator:
 
     def units_of_each(self, audios: Sequence[Audio]) -> list[UnitRecording | InputError]:
         """The units of each recording, or the reason why it has none."""
+        return self._listen(audios, self.quantiser.quantise, _ENCODED_TOGETHER)
+
+    def _listen(
+        self,
+        audios: Sequence[Audio],
+        hear: Callable[[list[Waveform]], Iterable[tuple[Integers, Integers | None]]],
+        samples_together: int,
+        language: str | None = None,
+    ) -> list[UnitRecording | InputError]:
+        """`hear` gives the units of pieces of speech, and their durations if it knows them."""
         errors: dict[int, InputError] = {}
         segments: list[list[Segment]] = [[] for _ in audios]
         voices: dict[int, SourceVoice] = {}
         pieces = speech_pieces(self.description.cutter, audios, errors)
         if self._source_voice:
             pieces = self._noting_voices(pieces, voices)
-        for group in in_groups(
-            progress(pieces, "listening"), lambda each: len(each[1].samples), _ENCODED_TOGETHER
-        ):
-            quantised = self.quantiser.quantise(piece.samples for _, piece in group)
-            for (index, piece), (units, durations) in zip(group, quantised, strict=True):
-                segments[index].append(
-                    Segment(piece.pause_before, units.tolist(), durations.tolist())
-                )
+        pieces = progress(pieces, "listening")
+        for group in in_groups(pieces, lambda each: len(each[1].samples), samples_together):
+            heard = hear([piece.samples for _, piece in group])
+            for (index, piece), (units, lengths) in zip(group, heard, strict=True):
+                durations = None if lengths is None else lengths.tolist()
+                if len(units):
+                    segments[index].append(Segment(piece.pause_before, units.tolist(), durations))
         return [
             errors.get(index)
             or UnitRecording(
-                self._parts.kind, self._identify(found, self._natural), found, voices.get(index)
+                self._parts.kind,
+                language or self._identify(found, self._natural),
+                found,
+                voices.get(index),
             )
             for index, found in enumerate(segments)
+        ]
+
+    def _translate_speech(self, waveforms: list[Waveform], to: str) -> list[tuple[Integers, None]]:
+        groups = in_groups(waveforms, len, _ENCODED_TOGETHER)
+        frames = [
+            each for part in groups for each in source_frames(self._hears, self.quantiser, part)
+        ]
+        return [
+            (np.array(each), None) for each in translate_all(self.translator, frames, to, self.beam)
         ]
 
     def _noting_voices(
@@ -141,6 +182,9 @@ class SpeechTranslator:
     ) -> list[UnitRecording | InputError]:
         """The translated units of each recording, or the reason why it has none."""
         to, _ = self.check_direction(to, source)
+        if self._hears != "units":
+            hear = partial(self._translate_speech, to=to)
+            return self._listen(audios, hear, _TRANSLATED_TOGETHER, to)
         results = self.units_of_each(audios)
         for audio, result in zip(audios, results, strict=True):
             # Not refused: an unfamiliar voice or microphone can sound like the wrong language.
@@ -157,22 +201,17 @@ class SpeechTranslator:
     ) -> list[UnitRecording]:
         """Without `source`, each recording is taken to be in the likeliest other language."""
         to, sources = self.check_direction(to, source)
+        if self._hears != "units":
+            raise InputError(f"{self._parts.folder}: translates speech, not units")
         sentences = []
         for recording in recordings:
             self.check_units(recording, "the units")
             language = self._identify(recording.segments, sources)
             sentences += [
-                self.description.vocabulary.tokens(each.units, language)
+                torch.tensor(self.description.vocabulary.tokens(each.units, language))
                 for each in recording.segments
             ]
-        with progress(None, "translating", len(sentences)) as bar:
-
-            def search(batch: list[list[int]]) -> list[list[int]]:
-                found = self._search(batch, to)
-                bar.update(len(batch))
-                return found
-
-            translated = iter(in_sorted_batches(search, sentences, len, _TRANSLATED_TOGETHER))
+        translated = iter(translate_all(self.translator, sentences, to, self.beam))
         return [
             UnitRecording(
                 recording.kind,
@@ -253,20 +292,3 @@ class SpeechTranslator:
         fits = {each: float(row[units].sum()) for each, row in usage.items() if row is not None}
         # An imported model has no statistics, and no use for the answer.
         return max(fits, key=fits.__getitem__, default=candidates[0])
-
-    def _search(self, sentences: list[list[int]], to: str) -> list[list[int]]:
-        source = pad_sequence([torch.tensor(each) for each in sentences], True, PAD).to(
-            self._device
-        )
-        tags = torch.full(
-            (len(sentences),), self.description.vocabulary.tag(to), device=self._device
-        )
-        results, unit_tokens = [], range(FIRST_UNIT, self.description.vocabulary.mask)
-        for hypotheses in self.translator.search(source, tags, self.beam):
-            best = next((each for each in hypotheses if not each.cut_short), hypotheses[0])
-            if best.cut_short:
-                logger.warning(
-                    "a translation did not end, and was cut after %d units", len(best.tokens)
-                )
-            results.append([token - FIRST_UNIT for token in best.tokens if token in unit_tokens])
-        return results

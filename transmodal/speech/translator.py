@@ -1,91 +1,39 @@
-"""The many-to-many unit Transformer."""
+"""The autoregressive translator."""
 
 import math
 from collections.abc import Sequence
-from functools import partial
-from typing import cast
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from transmodal.nn.beam_search import Hypothesis, beam_search
 from transmodal.nn.convolution import Convolution
 from transmodal.nn.muon import mark_matrices
-from transmodal.nn.transformer import BeamCache, Block, Memory, attend_all, attend_past, sinusoids
+from transmodal.nn.transformer import BeamCache, Memory, attend_past
+from transmodal.speech.network import UnitNetwork, is_present, length_limit
 from transmodal.speech.settings import TranslatorShape
 from transmodal.speech.vocabulary import BEGIN, END, FIRST_UNIT, PAD, Vocabulary
-from transmodal.units.projection import as_embeddings
 
-_FIRST_POSITION = PAD + 1  # As in fairseq, so that its weights fit.
 _DECODER_KERNEL = 4
 
 
-class Translator(nn.Module):
+class Translator(UnitNetwork):
     def __init__(self, shape: TranslatorShape, vocabulary: Vocabulary) -> None:
-        super().__init__()
-        self.shape, self.vocabulary = shape, vocabulary
-        width, tokens = shape.width, len(vocabulary)
-        sizes = width, shape.heads, shape.hidden, shape.dropout
-        activation = functional.gelu if shape.gelu else torch.relu
-        block = partial(Block, *sizes, activation=activation, post_norm=shape.post_norm)
-        last_norm = nn.Identity if shape.post_norm else nn.LayerNorm
-        self.source_embedding = nn.Embedding(tokens, width)
-        self.target_embedding = nn.Embedding(tokens, width)
-        self.encoder = nn.ModuleList(block() for _ in range(shape.encoder_layers))
-        self.decoder = nn.ModuleList(block(crosses=True) for _ in range(shape.decoder_layers))
-        self.encoder_norm = last_norm(width)
-        self.decoder_norm = last_norm(width)
-        self.output = nn.Linear(width, tokens)
-        mark_matrices(self.encoder, self.decoder)
+        super().__init__(shape, vocabulary)
         if shape.convolutional_front:
-            self.halve = Convolution(width, width, 5, stride=2)
-            self.source_context = Convolution(width, width, 5)
+            width = shape.width
             self.target_context = Convolution(width, width, _DECODER_KERNEL, causal=True)
-            mark_matrices(self.halve, self.source_context, self.target_context)
-
-    @torch.no_grad()
-    def start_from_codebook(self, centroids: Tensor) -> None:
-        """Give units that sound alike similar embeddings before training begins."""
-        points = as_embeddings(centroids, self.shape.width)
-        for embedding in (self.source_embedding, self.target_embedding):
-            embedding.weight[FIRST_UNIT : self.vocabulary.mask] = points
-
-    @torch.no_grad()
-    def start_from(self, earlier: "Translator") -> None:
-        """Take another translator's weights; the tags of added languages keep their fresh ones."""
-        state = self.state_dict()
-        for name, weight in earlier.state_dict().items():
-            state[name][: len(weight)] = weight
-
-    def encode(self, source: Tensor) -> tuple[Tensor, Tensor]:
-        """States of right-padded `source` [batch, time], and which of them are valid."""
-        valid = source != PAD
-        x = self.source_embedding(source)
-        if self.shape.convolutional_front:
-            x, valid = self.halve(x * valid[:, :, None]), valid[:, ::2]
-            x = functional.gelu(x) * valid[:, :, None]
-            x = 2 * (x + functional.gelu(self.source_context(x)))
-        x = self._placed(x, 0)
-        for block in self.encoder:
-            x = block(x, attend_all(valid))
-        return self.encoder_norm(x), valid
+            mark_matrices(self.target_context)
 
     def embed_target(self, tokens: Tensor) -> Tensor:
         x: Tensor = self.target_embedding(tokens)
         return x + functional.gelu(self.target_context(x)) if self.shape.convolutional_front else x
 
-    def decoder_blocks(self) -> list[Block]:
-        return cast(list[Block], list(self.decoder))
-
-    def _placed(self, x: Tensor, start: int) -> Tensor:
-        positions = sinusoids(_FIRST_POSITION + start, x.shape[1], x.shape[2], x.device)
-        return functional.dropout(x + positions.to(x.dtype), self.shape.dropout, self.training)
-
     def forward(self, source: Tensor, previous: Tensor) -> Tensor:
         """Logits of the token after each of `previous` [batch, time], which starts with a tag."""
         states, valid = self.encode(source)
-        x = self._placed(self.embed_target(previous), 0)
+        x = self.placed(self.embed_target(previous), 0)
         for block in self.decoder_blocks():
             x = block(x, attend_past, block.remember(states, valid))
         logits: Tensor = self.output(self.decoder_norm(x))
@@ -103,17 +51,12 @@ class Translator(nn.Module):
     ) -> list[list[Hypothesis]]:
         """Beam search. By default each sentence's limit follows from its own length."""
         limits = max_lengths or [
-            length_limit(count) for count in (source != PAD).sum(dim=1).tolist()
+            length_limit(count) for count in is_present(source).sum(dim=1).tolist()
         ]
         stepper, start = _Stepper(self, source, target_tags, beam), target_tags
         if self.vocabulary.layout == "ko_utut":  # It writes the tag itself.
             start, min_length = torch.full_like(start, END), min_length + 1
         return beam_search(stepper, start, stepper.end, limits, beam, min_length, length_penalty)
-
-
-def length_limit(source_tokens: int) -> int:
-    """Far more than any translation needs: only a decoder stuck in a loop gets there."""
-    return 4 * source_tokens + 50
 
 
 class _Stepper:
@@ -125,7 +68,7 @@ class _Stepper:
         states, valid = model.encode(source)
         self._memories = [block.remember(states, valid) for block in self._blocks]
         self._cache = BeamCache(len(self._blocks), beam, like=self._memories[0].keys)
-        self._recent = source.new_empty(len(source), beam, 0)
+        self._recent = tags.new_empty(len(source), beam, 0)
         self._forbidden = torch.full((len(model.vocabulary),), -math.inf, device=source.device)
         self._forbidden[FIRST_UNIT : model.vocabulary.mask] = self._forbidden[END] = 0
         self.end = END
@@ -137,7 +80,7 @@ class _Stepper:
         model = self._model
         self._recent = torch.cat([self._recent, tokens[:, :, None]], dim=2)[:, :, -_DECODER_KERNEL:]
         x = model.embed_target(self._recent.flatten(0, 1))[:, -1:]
-        x = model._placed(x, self._position).view(*tokens.shape, -1)
+        x = model.placed(x, self._position).view(*tokens.shape, -1)
         self._position += 1
         for block, attend, memory in zip(
             self._blocks, self._cache.begin_step(), self._memories, strict=True

@@ -67,12 +67,15 @@ class Quantiser:
             digest_values(weights, shaping), len(self.centroids), settings.collapse
         )
 
+    def points(self, waveforms: Sequence[Waveform]) -> list[Tensor]:
+        """Each waveform's frames, in the space of the centroids."""
+        return [self._projection(frames) for frames in self.features(waveforms)]
+
     def quantise(self, waveforms: Iterable[Waveform]) -> list[tuple[Integers, Integers]]:
         """Each waveform's units, and their durations in frames."""
         results = []
         for batch in in_groups(waveforms, len, _BATCH_SAMPLES):
-            for frames in self.features(batch):
-                points = self._projection(frames)
+            for points in self.points(batch):
                 units = torch.cdist(points, self.centroids).argmin(dim=1).cpu().numpy()
                 results.append(
                     collapse(units) if self.kind.collapsed else (units, np.ones_like(units))

@@ -1,0 +1,101 @@
+"""What a translator trains on beside a unit corpus: source frames, pieces and a teacher's units."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from transmodal.files import read_json, write_json
+from transmodal.shards import Shards
+from transmodal.speech.audio_corpus import LEFT_OUT, Link
+from transmodal.speech.network import UnitNetwork
+from transmodal.speech.settings import TranslatorShape
+from transmodal.speech.sources import source_frames
+from transmodal.speech.translators import translate_all
+from transmodal.speech.unit_corpus import UnitCorpus
+from transmodal.units.pieces import Pieces, learn_pieces
+from transmodal.units.quantiser import Quantiser
+
+_SENTENCES_FOR_PIECES = 200_000
+
+
+class Lessons:
+    """Each part is in `folder` only if the translator needs it."""
+
+    def __init__(self, corpus: UnitCorpus, folder: Path | None) -> None:
+        self.corpus, self._folder = corpus, folder or corpus.folder
+        self._frames, self._taught = (Shards(self._folder / name) for name in ("frames", "taught"))
+        stored = read_json(path) if (path := self._folder / "pieces.json").exists() else ()
+        self.vocabulary = replace(corpus.vocabulary, pieces=tuple(map(tuple, stored)))
+
+    def links(self, split: str) -> list[Link]:
+        return [link for links in self.corpus.audio.directions(split).values() for link in links]
+
+    def language(self, utterance: int) -> str:
+        return self.corpus.audio.utterances[utterance].language
+
+    def source(self, utterance: int, copy: int = 0) -> Tensor:
+        if self._frames.folder.exists():
+            return torch.from_numpy(self._frames.get(f"frames{copy}", utterance)).float()
+        units = self.corpus.units(utterance, copy).tolist()
+        return torch.tensor(self.vocabulary.tokens(units, self.language(utterance)))
+
+    def taught_units(self, place: int) -> list[int]:
+        """The teacher's translation, by place in `links("train")`."""
+        return list(self._taught.get("units", place).tolist())
+
+    def share_too_long(self, shape: TranslatorShape) -> float:
+        """Of the training targets, those with more tokens than a CTC decoder has slots."""
+        links = self.links("train")
+        steps_a_state = (1 + shape.halves_source) * (1 + (shape.source == "filterbanks"))
+        too_long = [
+            len(self.vocabulary.tokens(self.corpus.units(link.target), self.language(link.target)))
+            - 2
+            > shape.slots * math.ceil(len(self.source(link.source)) / steps_a_state)
+            for link in links[:: 1 + len(links) // 2000]
+        ]
+        return sum(too_long) / len(too_long)
+
+    def store_pieces(self, count: int, earlier: Pieces | None) -> None:
+        """An earlier model's pieces stay as they are."""
+        pieces = earlier
+        if pieces is None and count:
+            every = self.corpus.audio.select("train")
+            chosen = every[:: 1 + len(every) // _SENTENCES_FOR_PIECES]
+            pieces = learn_pieces((self.corpus.units(each).tolist() for each in chosen), count)
+        write_json(self._folder / "pieces.json", pieces or [])
+
+    def store_frames(self, source: str, quantiser: Quantiser, seed: int) -> None:
+        audio = self.corpus.audio
+
+        def extract(items: range) -> Iterator[dict[str, NDArray[Any]]]:
+            for item in items:
+                split = audio.utterances[item].split
+                copies = range(1, 1 + self.corpus.perturbed_copies) if split == "train" else ()
+                versions = [audio.waveform(item), *(audio.perturbed(item, seed, n) for n in copies)]
+                frames = [] if split == LEFT_OUT else source_frames(source, quantiser, versions)
+                yield {
+                    f"frames{n}": each.half().contiguous().numpy() for n, each in enumerate(frames)
+                }
+
+        self._frames.fill(len(audio.utterances), extract, source)
+
+    def store_teaching(self, teacher: UnitNetwork, beam: int) -> None:
+        """A model's translations agree with each other more than people's do."""
+        links = self.links("train")
+
+        def translate(items: range) -> Iterator[dict[str, NDArray[Any]]]:
+            found: dict[int, list[int]] = {}
+            for to in {self.language(links[item].target) for item in items}:
+                chosen = [item for item in items if self.language(links[item].target) == to]
+                sources = [self.source(links[item].source) for item in chosen]
+                found.update(zip(chosen, translate_all(teacher, sources, to, beam), strict=True))
+            return ({"units": np.array(found[item], np.int16)} for item in items)
+
+        self._taught.fill(len(links), translate, "distilling")
