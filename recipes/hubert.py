@@ -48,7 +48,6 @@ class HubertPretraining(AudioRecipe[HubertConfig]):
             "max_sample_size": round(config.crop_seconds * SAMPLE_RATE),
             # Shorter recordings have no room for two masks.
             "min_sample_size": (2 * config.model.mask_length + 2) * FRAME,
-            "random_crop": True,
             "arch": "hubert",
             "conv_feature_layers": PUBLISHED_CONVOLUTIONS.replace("512", channels),
             **asdict(config.model),

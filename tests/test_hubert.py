@@ -44,6 +44,8 @@ def test_it_learns_masked_frames_and_its_units_follow_the_words(exp):
     results = results_of(exp)
     assert results["masked_accuracy_1"] > results["most_frequent_1"] + 15
     assert results["nmi_mfcc"] > 40 and results["nmi"] > 10
+    # The flag --random-crop would turn this off, and the model would learn the openings by heart.
+    assert "'random_crop': True" in (exp / "round1/training/train.log").read_text()
     assert "Cluster purity" in (exp / "report.html").read_text()
 
 
