@@ -8,6 +8,7 @@ from typing import NamedTuple
 class Text(NamedTuple):
     en: str
     ko: str
+    en_reworded: str = ""  # The same meaning in another order, where English has one.
 
 
 class Verb(NamedTuple):
@@ -86,6 +87,7 @@ def _statement(rng: random.Random) -> Text:
     return Text(
         f"The {who.en} {verb.en_past} the {what.en} {when.en}.",
         f"{when.ko} {_subject(who)} {_object(what)} {verb.ko_past_stem}어요.",
+        f"{when.en.capitalize()} the {who.en} {verb.en_past} the {what.en}.",
     )
 
 
@@ -94,6 +96,7 @@ def _statement_with_place(rng: random.Random) -> Text:
     return Text(
         f"The {who.en} {verb.en_past} the {what.en} in the {where.en}.",
         f"{_subject(who)} {where.ko}에서 {_object(what)} {verb.ko_past_stem}어요.",
+        f"In the {where.en} the {who.en} {verb.en_past} the {what.en}.",
     )
 
 
@@ -119,6 +122,7 @@ def _gift(rng: random.Random) -> Text:
     return Text(
         f"The {giver.en} gave the {what.en} to the {receiver.en}.",
         f"{_subject(giver)} {receiver.ko}에게 {_object(what)} 주었어요.",
+        f"The {giver.en} gave the {receiver.en} the {what.en}.",
     )
 
 
@@ -128,6 +132,7 @@ def _journey(rng: random.Random) -> Text:
     return Text(
         f"The {who.en} went to the {where.en} with the {companion.en}.",
         f"{_subject(who)} {_with_particle(companion.ko, '과', '와')} {where.ko}에 갔어요.",
+        f"The {who.en} went with the {companion.en} to the {where.en}.",
     )
 
 

@@ -1,5 +1,6 @@
 """The phrasebook, spoken by synthetic voices."""
 
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,9 @@ class SpokenPhrases:
         valid: int = 40
         test: int = 240
         seed: int = 0
-        english_voice: str = ENGLISH_VOICE
+        english_voices: tuple[str, ...] = (ENGLISH_VOICE,)
+        # A training sentence gets one of its English wordings by chance; the others get all.
+        rewordings: bool = False
         korean_voices: tuple[str, ...] = KOREAN_VOICES
         unseen_korean_voice: str = "espeak:ko+f5"  # Speaks every third test sentence, and no other.
 
@@ -31,8 +34,8 @@ class SpokenPhrases:
             self.require_positive("train", "valid", "test")
             if self.train + self.valid + self.test > MOST_SENTENCES:
                 raise ValueError(f"the phrasebook holds at most {MOST_SENTENCES} sentences")
-            if not self.korean_voices:
-                raise ValueError("korean_voices is empty")
+            if not (self.english_voices and self.korean_voices):
+                raise ValueError("english_voices and korean_voices must each name a voice")
 
     def __init__(self, location: Path | None, options: Options) -> None:
         if location is not None:
@@ -61,6 +64,10 @@ class SpokenPhrases:
                 voice = options.unseen_korean_voice
             name = f"{split}{index:05}"
             korean = Side("ko", f"ko/{name}.wav", text.ko, voice)
-            yield Pair(
-                name, split, korean, Side("en", f"en/{name}.wav", text.en, options.english_voice)
-            )
+            # By chance, so that nothing in the source tells the voice or the wording.
+            rng, wordings = random.Random(f"{options.seed} {name}"), [text.en]
+            if options.rewordings and text.en_reworded:
+                wordings = rng.sample([text.en, text.en_reworded], 1 if split == "train" else 2)
+            for pair, wording in zip((name, f"{name}b"), wordings, strict=False):
+                english = Side("en", f"en/{pair}.wav", wording, rng.choice(options.english_voices))
+                yield Pair(pair, split, korean, english)

@@ -29,8 +29,10 @@ from transmodal.units.settings import CodebookSettings, FeatureSettings
 
 
 class HubertPretraining(AudioRecipe[HubertConfig]):
+    schema, config_folders = HubertConfig, ("hubert",)
+
     def __init__(self, run: Run, experiment: Experiment) -> None:
-        super().__init__(run, experiment, "hubert", HubertConfig)
+        super().__init__(run, experiment)
         self._rounds = range(1, len(self.config.rounds) + 1)
 
     def check_config(self) -> None:

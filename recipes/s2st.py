@@ -1,33 +1,27 @@
 """Speech-to-speech translation: the speech stages, with a translator before the vocoder."""
 
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from transmodal import registry
-from transmodal.bundle import fill
 from transmodal.errors import InputError
 from transmodal.files import digest
 from transmodal.recipes.speech.config import TranslationConfig
+from transmodal.recipes.speech.normalisation import Normalisation
 from transmodal.recipes.speech.rehearsal import rehearse
 from transmodal.recipes.speech.reordering import reordered_pairs
 from transmodal.recipes.speech.stages import SpeechRecipe
+from transmodal.recipes.speech.translator import TranslatorTraining
 from transmodal.recipes.training import Training
-from transmodal.running import Run
-from transmodal.runtime import pick_device
-from transmodal.speech.lessons import Lessons
 from transmodal.speech.pairs import Pair
-from transmodal.speech.settings import TranslatorShape
-from transmodal.speech.sources import source_width
-from transmodal.speech.translator import Translator
-from transmodal.speech.unit_corpus import UnitCorpus
 from transmodal.speech.vocabulary import Vocabulary
-from transmodal.stages import Experiment
-from transmodal.units.quantiser import Quantiser
+from transmodal.stages import Stage
+
+C = TypeVar("C", bound=TranslationConfig)
 
 
-class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
-    def __init__(self, run: Run, experiment: Experiment) -> None:
-        super().__init__(run, experiment, "s2st", TranslationConfig)
+class Translating(SpeechRecipe[C]):
+    """A subclass says which translators to train. The last goes into the bundle."""
 
     def check_config(self) -> None:
         super().check_config()
@@ -44,6 +38,9 @@ class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
         config, folder = self.config, self.at("data")
         if any(pair.source.language == pair.target.language for pair in pairs):
             raise InputError(f"{self.run.corpus}: has no translations; it can train a vocoder only")
+        languages = {side.language for pair in pairs for side in (pair.source, pair.target)}
+        if (target := config.translator.target) and target not in languages:
+            raise InputError(f"translator.target: the corpus has no speech in '{target}'")
         if config.reordering.reorderer:
             cache = self.at("reordered.sqlite")  # Outside the stage's folder, to outlive it.
             pairs += reordered_pairs(pairs, config.reordering, folder, cache, self.run.jobs)
@@ -66,45 +63,36 @@ class SpeechToSpeech(SpeechRecipe[TranslationConfig]):
             return self.earlier.description.vocabulary
         return None
 
-    def translator_training(self) -> tuple[Any, Training]:
-        config = self.config.translator
-        return config, self._training("translator", config.model, config.distil)
-
-    def _training(self, name: str, shape: TranslatorShape, distilled: bool) -> Training:
-        config, autoregressive = self.config.translator, shape.decoder == "autoregressive"
-        return self.training(
-            name,
-            config.training,
-            task="unit_translation",
-            lessons=self.at("translator"),
-            distilled=distilled,
-            **asdict(config.corruption),
-            arch="unit_transformer",
-            **asdict(shape),
-            criterion="label_smoothed_cross_entropy" if autoregressive else "parallel_loss",
-            label_smoothing=config.label_smoothing,
+    def normalisation(self) -> Normalisation:
+        config = self.config
+        return Normalisation(
+            config.diffnorm, config.translator.target, self.at(), config.seed, self.run
         )
 
-    def train_translator(self) -> None:
-        config, folder = self.config.translator, self.at("translator")
-        corpus, earlier = UnitCorpus(self.at("units")), self.kept_vocabulary()
-        Lessons(corpus, folder).store_pieces(config.pieces, earlier.pieces if earlier else None)
-        lessons = Lessons(corpus, folder)
-        if config.model.source != "units":
-            lessons.store_frames(
-                config.model.source, Quantiser(self.at("codebook")), self.config.seed
-            )
-        if config.model.decoder == "ctc" and (share := lessons.share_too_long(config.model)) > 0.01:
-            raise InputError(
-                f"{share:.0%} of the targets are too long; raise translator.model.slots"
-            )
-        if config.distil:
-            width = source_width(config.model.source, corpus.centroids())
-            shape = replace(config.model, decoder="autoregressive", source_width=width)
-            training = self._training("translator/teacher", shape, distilled=False)
-            if not training.is_finished():
-                training.start()
-            teacher = Translator(shape, lessons.vocabulary).eval()
-            fill(teacher, training.weights(), training.checkpoint)
-            lessons.store_teaching(teacher.to(pick_device()), self.config.beam)
-        self.translator_training()[1].start()
+    def translators(self) -> dict[str, TranslatorTraining]:
+        raise NotImplementedError
+
+    def translator(self) -> TranslatorTraining:
+        return list(self.translators().values())[-1]
+
+    def normalises(self) -> bool:
+        return any(each.config.normalised for each in self.translators().values())
+
+    def translator_stages(self) -> list[Stage]:
+        first = self.normalisation().stages() if self.normalises() else []
+        return [*first, *(each.stage() for each in self.translators().values())]
+
+    def trainings(self) -> dict[str, Training]:
+        first = self.normalisation().trainings if self.normalises() else {}
+        translators = {name: each.training for name, each in self.translators().items()}
+        return first | translators | super().trainings()
+
+
+class SpeechToSpeech(Translating[TranslationConfig]):
+    schema, config_folders = TranslationConfig, ("s2st",)
+
+    def translators(self) -> dict[str, TranslatorTraining]:
+        config, name = self.config, "translator"
+        settings = config.translator, config.beam, config.decoding
+        context = self.at(), config.seed, self.run, self.earlier
+        return {name: TranslatorTraining(name, *settings, *context)}

@@ -160,16 +160,9 @@ class Training:
         return curves
 
     def weights(self) -> dict[str, "Tensor"]:
-        """The trained network's state, without fairseq's wrapper."""
-        from transmodal.pickles import read_checkpoint
+        from transmodal.pickles import network_weights, read_checkpoint
 
-        state = read_checkpoint(self.checkpoint)["model"]
-        prefix = "network."
-        return {
-            name.removeprefix(prefix): value.float() if value.is_floating_point() else value
-            for name, value in state.items()
-            if name.startswith(prefix)
-        }
+        return network_weights(read_checkpoint(self.checkpoint))
 
 
 def _logged_loss(line: str, name: str = "loss") -> tuple[str, int, float] | None:

@@ -110,7 +110,7 @@ def test_phrasebook_has_one_translation_for_each_sentence():
 
 
 def test_the_unseen_voice_speaks_test_sentences_only(tmp_path):
-    options = SpokenPhrases.Options(train=8, valid=2, test=6, english_voice="espeak:en-us")
+    options = SpokenPhrases.Options(train=8, valid=2, test=6, english_voices=("espeak:en-us",))
     pairs = SpokenPhrases(None, options).pairs(tmp_path, 2)
     assert {pair.split for pair in pairs if pair.source.speaker == options.unseen_korean_voice} == {
         "test"

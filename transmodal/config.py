@@ -1,7 +1,8 @@
 """Plain YAML, laid over a recipe's `mini` config and validated into dataclasses."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,16 +57,30 @@ def field_values(schema: type[T], holder: object) -> T:
 
 
 def load_config(
-    schema: type[T], folder: Path, corpus: str, name_or_file: str, overrides: Iterable[str] = ()
+    schema: type[T],
+    folders: Sequence[Path],
+    corpus: str,
+    name_or_file: str,
+    overrides: Iterable[str] = (),
 ) -> T:
-    """Lay the chosen config, its overrides for the corpus, then `key=value`s over `mini.yaml`."""
-    named = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
-    path = named.get(name_or_file, Path(name_or_file))
-    if not path.is_file():
-        raise InputError(f"{path}: no such config; give a file or one of {', '.join(named)}")
-    values = _merge(_read(named["mini"]), _read(path))
-    if name_or_file in named and (folder / corpus / path.name).is_file():
-        values = _merge(values, _read(folder / corpus / path.name))
+    """Lay the chosen config, its overrides for the corpus, then `key=value`s over `mini.yaml`.
+
+    A recipe that builds on another has both their folders, its own last.
+    """
+    names = sorted(path.stem for path in folders[-1].glob("*.yaml"))
+    is_named = name_or_file in names
+    if not (is_named or Path(name_or_file).is_file()):
+        raise InputError(
+            f"{name_or_file}: no such config; give a file or one of {', '.join(names)}"
+        )
+    chosen = f"{name_or_file if is_named else 'mini'}.yaml"
+    paths = [
+        *(folder / "mini.yaml" for folder in folders),
+        *(folder / chosen for folder in folders),
+        *(folder / corpus / chosen for folder in folders),
+        *([] if is_named else [Path(name_or_file)]),
+    ]
+    values = reduce(_merge, (_read(path) for path in paths if path.is_file()))
     for override in overrides:
         key, equals, text = override.partition("=")
         if not equals:

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from transmodal.errors import InputError
 
@@ -92,6 +93,16 @@ def fairseq_options(checkpoint: dict[str, Any], group: str) -> dict[str, Any]:
         for name, value in stored[part].items()
     }
     return {name: value for name, value in (nested | stored).items() if value is not None}
+
+
+def network_weights(checkpoint: dict[str, Any]) -> dict[str, Tensor]:
+    """The state of a network that the plugins trained, without fairseq's wrapper."""
+    prefix = "network."
+    return {
+        name.removeprefix(prefix): value.float() if value.is_floating_point() else value
+        for name, value in checkpoint["model"].items()
+        if name.startswith(prefix)
+    }
 
 
 class _JoblibReader(pickle._Unpickler):

@@ -63,11 +63,11 @@ def draw_curves(axes: Any, curves: Mapping[str, Mapping[int, float]]) -> None:
 
 
 @contextmanager
-def plot(path: Path, title: str, x_label: str, y_label: str) -> Iterator[Any]:
+def plot(path: Path, title: str, x_label: str, y_label: str, height: float = 3) -> Iterator[Any]:
     """Yield Matplotlib axes to draw labelled lines on, then save them as a PNG file."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 3), layout="constrained")
+    figure = Figure(figsize=(8, height), layout="constrained")
     axes = figure.add_subplot(title=title, xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.25)
     yield axes

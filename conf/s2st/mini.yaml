@@ -20,6 +20,25 @@ codebook:
   max_frames: 60000
 perturbed_copies: 1 # Of each training recording, as further sources for the translator.
 
+diffnorm: # With translator.normalised.
+  vae:
+    model: { width: 128, heads: 4, convolution_layers: 2, attention_layers: 1, latent: 16 }
+    training: &diffnorm_training
+      updates: 400
+      batch_size: 32
+      max_tokens: 6000
+      optimizer: muon
+      learning_rate: 0.01
+      schedule: linear
+      warmup: 30
+      weight_decay: 0.05
+      save_every: 250
+      options: []
+  diffusion:
+    model: { width: 128, heads: 4, convolution_layers: 3, attention_layers: 2, steps: 200 }
+    training: { <<: *diffnorm_training, updates: 1200 }
+  denoising: { starts: [50, 100, 130, 160, 180], temperatures: [1, 0.5, 0], stride: 10 }
+
 translator:
   model:
     width: 128
@@ -39,6 +58,8 @@ translator:
   label_smoothing: 0.1
   pieces: 0 # Common runs of units to treat as one token.
   distil: false # Train a parallel decoder on the output of an autoregressive one.
+  normalised: false # Train on target units that DiffNorm has normalised.
+  target: "" # The one language to translate into; empty for all.
   training:
     updates: 2400
     batch_size: 32

@@ -5,6 +5,14 @@ codebook:
   invariant_dimensions: 0
   size: 40
   max_frames: 5000
+diffnorm:
+  vae:
+    model: { width: 32, heads: 2, convolution_layers: 1, latent: 8 }
+    training: &brief { updates: 60, batch_size: 8, warmup: 5, save_every: 20 }
+  diffusion:
+    model: { width: 32, heads: 2, convolution_layers: 1, attention_layers: 1 }
+    training: *brief
+  denoising: { starts: [20, 60] }
 translator:
   model: { width: 32, heads: 2, hidden: 64, encoder_layers: 1, decoder_layers: 1 }
   training: { updates: 60, batch_size: 8, warmup: 5, save_every: 20 }

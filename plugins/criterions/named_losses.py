@@ -1,12 +1,14 @@
-"""A criterion that sums named mean losses, and logs each."""
+"""`--criterion named_losses`: sums the mean losses that a model returns, and logs each."""
 
 from typing import Any
 
-from fairseq.criterions import FairseqCriterion
+from fairseq.criterions import FairseqCriterion, register_criterion
+from fairseq.dataclass import FairseqDataclass
 from fairseq.logging import metrics
 from torch import Tensor
 
 
+@register_criterion("named_losses", dataclass=FairseqDataclass)
 class NamedLosses(FairseqCriterion):
     left_out_of_total: tuple[str, ...] = ()  # Minimised too, but not logged as part of `loss`.
 

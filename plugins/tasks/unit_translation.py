@@ -33,6 +33,7 @@ class UnitTranslationConfig(UnitTaskConfig, CorruptionSettings):
         default="", metadata={"help": "use only directions into this language"}
     )
     lessons: str = field(default="", metadata={"help": "a folder of pieces and source frames"})
+    normalised: str = field(default="", metadata={"help": "a folder of DiffNorm's target units"})
     distilled: bool = field(default=False, metadata={"help": "train on the teacher's units in it"})
 
 
@@ -51,7 +52,7 @@ class UnitPairs(ShuffledBySize):
     def __getitem__(self, index: int) -> tuple[int, Tensor, list[int]]:
         lessons, (place, link) = self._lessons, self._links[index]
         taught = lessons.taught_units(place) if self._distilled else None
-        units = taught or lessons.corpus.units(link.target).tolist()
+        units = taught or lessons.target(link.target)
         target = lessons.vocabulary.target_tokens(units, lessons.language(link.target))
         return (
             int(index),
@@ -81,7 +82,8 @@ class UnitPairs(ShuffledBySize):
 class UnitTranslationTask(UnitTask):
     def __init__(self, cfg: UnitTranslationConfig) -> None:
         super().__init__(cfg)
-        self.lessons = Lessons(self.corpus, Path(cfg.lessons) if cfg.lessons else None)
+        folders = (Path(each) if each else None for each in (cfg.lessons, cfg.normalised))
+        self.lessons = Lessons(self.corpus, *folders)
         vocabulary = self.lessons.vocabulary
         self._corruption = Corruption(
             field_values(CorruptionSettings, cfg), vocabulary, self.corpus.centroids()
@@ -99,9 +101,8 @@ class UnitTranslationTask(UnitTask):
     def load_dataset(self, split: str, **_: Any) -> None:
         links = {
             place: link
-            for place, link in enumerate(self.lessons.links(split))
+            for place, link in enumerate(self.lessons.links(split, self.cfg.target_lang))
             if self.cfg.source_lang in ("", self.lessons.language(link.source))
-            and self.cfg.target_lang in ("", self.lessons.language(link.target))
         }
         if not links:
             raise InputError(f"{self.cfg.data}: has no {split} pairs in those languages")

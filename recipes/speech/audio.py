@@ -18,11 +18,14 @@ C = TypeVar("C", bound=AudioConfig)
 
 
 class AudioRecipe(Generic[C]):
-    def __init__(self, run: Run, experiment: Experiment, name: str, schema: type[C]) -> None:
+    schema: type[C]
+    config_folders: tuple[str, ...]  # Below conf/.
+
+    def __init__(self, run: Run, experiment: Experiment) -> None:
         self.run, self.experiment = run, experiment
         corpus_class = registry.get("corpora", run.corpus_name)
-        folder = Path(conf.__file__).with_name(name)
-        self.config = load_config(schema, folder, run.corpus_name, run.config, run.overrides)
+        folders = [Path(conf.__file__).with_name(name) for name in self.config_folders]
+        self.config = load_config(self.schema, folders, run.corpus_name, run.config, run.overrides)
         self.check_config()
         self._corpus_options = validate(
             corpus_class.Options, self.config.corpus, f"config {run.config}: corpus"

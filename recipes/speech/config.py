@@ -7,6 +7,7 @@ from transmodal.config import Settings
 from transmodal.recipes.training import TrainingSettings
 from transmodal.reordering import Order
 from transmodal.speakers.settings import EcapaShape
+from transmodal.speech.diffnorm.settings import DenoiserShape, DenoisingSettings, VaeShape
 from transmodal.speech.pairs import SplitSettings
 from transmodal.speech.settings import (
     AdversarySettings,
@@ -24,11 +25,37 @@ class TranslatorConfig(Settings):
     label_smoothing: float
     pieces: int
     distil: bool
+    normalised: bool
+    target: str
     training: TrainingSettings
 
     def check(self) -> None:
         if self.distil and self.model.decoder == "autoregressive":
             raise ValueError("distil is for the decoders cmlm and ctc")
+
+
+@dataclass
+class VaeConfig(Settings):
+    model: VaeShape
+    training: TrainingSettings
+
+
+@dataclass
+class DenoiserConfig(Settings):
+    model: DenoiserShape
+    training: TrainingSettings
+
+
+@dataclass
+class DiffNormConfig(Settings):
+    vae: VaeConfig
+    diffusion: DenoiserConfig
+    denoising: DenoisingSettings
+
+    def check(self) -> None:
+        steps = self.diffusion.model.steps
+        if max(self.denoising.starts) >= steps or steps % self.denoising.stride:
+            raise ValueError("starts must be below the steps, and stride must divide them")
 
 
 @dataclass
@@ -99,15 +126,12 @@ class SpeechConfig(AudioConfig):
         """How many perturbed copies of each training recording to turn into units."""
         return 0
 
-    def search(self) -> tuple[TranslatorShape | None, int, DecodingSettings]:
-        """The bundle's translator, and how it decodes."""
-        return None, 1, DecodingSettings()
-
 
 @dataclass
 class TranslationConfig(SpeechConfig):
     reordering: ReorderingConfig
     perturbed_copies: int
+    diffnorm: DiffNormConfig
     translator: TranslatorConfig
     beam: int
     decoding: DecodingSettings
@@ -121,6 +145,3 @@ class TranslationConfig(SpeechConfig):
 
     def copies(self) -> int:
         return self.perturbed_copies
-
-    def search(self) -> tuple[TranslatorShape | None, int, DecodingSettings]:
-        return self.translator.model, self.beam, self.decoding

@@ -30,6 +30,10 @@ def direction_folder(folder: Path, direction: tuple[str, str]) -> Path:
     return folder / "_".join(direction)
 
 
+def decoded_directions(audio: AudioCorpus, folder: Path) -> list[tuple[str, str]]:
+    return [each for each in audio.directions("test") if direction_folder(folder, each).exists()]
+
+
 def versions(direction: tuple[str, str]) -> list[str]:
     """The output, then its ceilings."""
     ceilings = ["resynthesis", "reference"]
@@ -43,8 +47,10 @@ def read_outputs(folder: Path) -> list[Output]:
 def decode(model: Path, audio: AudioCorpus, folder: Path) -> None:
     """Write `<source>_<target>/{source,translation,resynthesis,reference}/<id>.wav`."""
     system = SpeechTranslator(Bundle.open(model))
+    taught = {target for _, target in system.description.directions}
     for direction, links in audio.directions("test").items():
-        if not direction_folder(folder, direction).exists():
+        is_wanted = not taught or direction[1] in taught
+        if is_wanted and not direction_folder(folder, direction).exists():
             with atomic_folder(direction_folder(folder, direction)) as partial:
                 groups = in_groups(
                     progress(links, " -> ".join(direction)), lambda _: 1, _PAIRS_TOGETHER

@@ -1,7 +1,6 @@
 """Gathering the trained parts, and what inference needs to know of the corpus, into a bundle."""
 
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +10,12 @@ from torch import Tensor
 
 from transmodal.pauses import Cutter, longest_pause
 from transmodal.recipes.speech.config import SpeechConfig
+from transmodal.recipes.speech.translator import TranslatorTraining
+from transmodal.recipes.training import Training
 from transmodal.runtime import in_groups
 from transmodal.speakers import load_speaker_encoder
 from transmodal.speech.audio_corpus import AudioCorpus
-from transmodal.speech.lessons import Lessons
 from transmodal.speech.parts import Description, build_vocoder, save_parts
-from transmodal.speech.sources import source_width
 from transmodal.speech.unit_corpus import UnitCorpus
 from transmodal.speech.vocoder import Vocoder
 from transmodal.speech.voice_corpus import VoiceCorpus
@@ -27,7 +26,16 @@ _TRIAL_UNITS = 1200
 _SAMPLED_UTTERANCES = 2000
 
 
-def export_bundle(exp: Path, config: SpeechConfig, weights: dict[str, dict[str, Tensor]]) -> None:
+def export_bundle(
+    exp: Path,
+    folder: Path,
+    config: SpeechConfig,
+    vocoder: Training,
+    translator: TranslatorTraining | None,
+) -> None:
+    if folder.exists():
+        return
+    weights = {"vocoder": vocoder.weights()}
     corpus, quantiser = UnitCorpus(exp / "units"), Quantiser(exp / "codebook")
     corpus.vocabulary.kind.require_same(quantiser.kind, quantiser.folder)
     voices = VoiceCorpus(exp / "speakers")
@@ -45,25 +53,22 @@ def export_bundle(exp: Path, config: SpeechConfig, weights: dict[str, dict[str, 
         profiles[f"voice.{language}"] = _clearest_voice(
             corpus, voices, language, speaker, quantiser
         )
-    translator, beam, decoding = config.search()
-    if translator:
-        translator = replace(
-            translator, source_width=source_width(translator.source, corpus.centroids())
-        )
     description = Description(
-        Lessons(corpus, exp / "translator").vocabulary,
-        sorted(corpus.audio.directions("train")) if translator else [],
-        translator,
+        corpus.vocabulary,
+        [],
+        None,
         config.vocoder.kind,
         config.vocoder.model,
         _cutter(corpus.audio),
-        beam,
+        1,
         voices.encoder_kind,
-        decoding=decoding,
     )
+    if translator:
+        description = translator.described(description)
+        weights["translator"] = translator.training.weights()
     encoder = load_speaker_encoder(f"{voices.encoder_kind}:{voices.encoder_folder}")
     parts = weights | {"languages": profiles}
-    save_parts(exp / "model", description, quantiser.folder, encoder, parts)
+    save_parts(folder, description, quantiser.folder, encoder, parts)
 
 
 def _cutter(audio: AudioCorpus) -> Cutter:

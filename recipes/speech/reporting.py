@@ -10,7 +10,13 @@ from transmodal.manifest import read_manifest
 from transmodal.media import read_audio
 from transmodal.recipes.speech import conversion
 from transmodal.recipes.speech.config import SpeechConfig
-from transmodal.recipes.speech.decoding import direction_folder, read_outputs, versions
+from transmodal.recipes.speech.decoding import (
+    decoded_directions,
+    direction_folder,
+    read_outputs,
+    versions,
+)
+from transmodal.recipes.speech.normalisation import add_normalisation
 from transmodal.recipes.speech.scoring import RESULTS_FILE, Result
 from transmodal.report import Clip, Report, draw_curves, plot
 from transmodal.scoring.bootstrap import Score
@@ -19,6 +25,8 @@ from transmodal.speech.audio_corpus import AudioCorpus
 from transmodal.speech.pairs import SPLITS
 from transmodal.speech.unit_corpus import UnitCorpus
 from transmodal.stages import Experiment
+
+Losses = Mapping[str, Mapping[str, Mapping[int, float]]]
 
 _SAMPLES = 6
 _METRICS = {
@@ -51,7 +59,7 @@ def write_report(
     name: str,
     provenance: str,
     config: SpeechConfig,
-    losses: Mapping[str, Mapping[str, Mapping[int, float]]],
+    losses: Losses,
 ) -> None:
     exp, report = experiment.folder, Report(f"transmodal: {name}")
     corpus, results = UnitCorpus(exp / "units"), _results(exp)
@@ -64,31 +72,33 @@ def write_report(
         f"{provenance} Split: {', '.join(counts)}. Vocoder: {config.vocoder.kind}. "
         "The reference rows are ceilings. Figures are in percent, with 95% bootstrap intervals."
     )
-    for direction in corpus.audio.directions("test"):
+    for direction in decoded_directions(corpus.audio, exp / "decode"):
         report.heading(" \N{RIGHTWARDS ARROW} ".join(dict.fromkeys(direction)))
         _add_scores(report, [each for each in results if each.direction == direction])
         _add_samples(report, corpus.audio, exp, direction)
     _add_conversions(report, corpus.audio, exp / "decode" / conversion.FOLDER, results)
-    _add_plots(report, corpus, exp / "plots", losses)
+    normalisation = add_normalisation(report, exp) if "diffusion" in losses else {}
+    add_losses(report, exp / "plots", losses)
+    _add_usage(report, corpus, exp / "plots")
     report.heading("Signatures")
     titles = _METRICS | dict.fromkeys(_VOICE_METRICS, "Voice match")
     signatures = {(titles[each.metric], each.score.signature): None for each in results}
     report.table(["Metric", "Signature"], list(signatures))
     report.write(exp / "report.html")
-    flat = {
-        each.name + suffix: round(value, 2)
-        for each in results
-        for suffix, value in zip(
-            ("", "_low", "_high"), (each.score.score, *each.score.interval), strict=True
-        )
-    }
+    flat = dict(item for each in results for item in with_bounds(each.name, each.score).items())
+    flat |= normalisation
     (language, *others) = corpus.vocabulary.languages
     if not others:  # Then names need not say which language they are for.
         flat = {re.sub(f"_{language}(?=_low$|_high$|$)", "", key): flat[key] for key in flat}
     write_json(exp / "results.json", flat | {"minutes": round(experiment.minutes(), 2)})
 
 
-def _with_interval(score: Score) -> str:
+def with_bounds(name: str, score: Score) -> dict[str, float]:
+    values = zip(("", "_low", "_high"), (score.score, *score.interval), strict=True)
+    return {name + suffix: round(value, 2) for suffix, value in values}
+
+
+def with_interval(score: Score) -> str:
     return f"{score.score:.1f} ({score.interval[0]:.1f} to {score.interval[1]:.1f})"
 
 
@@ -103,7 +113,7 @@ def _add_conversions(
             _VOICE_METRICS[each.metric],
             each.direction[0],
             str(score.sentences),
-            _with_interval(score),
+            with_interval(score),
         ]
         for each in results
         if each.metric in _VOICE_METRICS
@@ -125,7 +135,7 @@ def _add_scores(report: Report, results: Sequence[Result]) -> None:
     for condition, title in _CONDITIONS.items():
         found = [scores.get((condition, metric)) for metric in metrics]
         if sentences := sorted({each.sentences for each in found if each}):
-            cells = [_with_interval(each) if each else "" for each in found]
+            cells = [with_interval(each) if each else "" for each in found]
             rows.append([title, " or ".join(map(str, sentences)), *cells])
     report.table(["", "Sentences", *(_METRICS[name] for name in metrics)], rows)
     if ("resynthesis", "asr_bleu") not in scores:
@@ -153,17 +163,15 @@ def _add_samples(report: Report, audio: AudioCorpus, exp: Path, direction: tuple
     report.table([each.capitalize() for each in columns], rows)
 
 
-def _add_plots(
-    report: Report,
-    corpus: UnitCorpus,
-    folder: Path,
-    losses: Mapping[str, Mapping[str, Mapping[int, float]]],
-) -> None:
+def add_losses(report: Report, folder: Path, losses: Losses) -> None:
     report.heading("Training")
     for model, curves in losses.items():
         with plot(folder / f"{model}.png", model.capitalize(), "update", "loss") as axes:
             draw_curves(axes, curves)
         report.image(folder / f"{model}.png", f"Loss of the {model} by update")
+
+
+def _add_usage(report: Report, corpus: UnitCorpus, folder: Path) -> None:
     report.heading("Unit usage")
     with plot(
         folder / "units.png", "Units in the training speech", "units, commonest first", "count"

@@ -15,7 +15,13 @@ from transmodal.media import read_audio
 from transmodal.pauses import FRAME
 from transmodal.recipes.speech import conversion
 from transmodal.recipes.speech.config import ScoringConfig
-from transmodal.recipes.speech.decoding import Output, direction_folder, read_outputs, versions
+from transmodal.recipes.speech.decoding import (
+    Output,
+    decoded_directions,
+    direction_folder,
+    read_outputs,
+    versions,
+)
 from transmodal.runtime import progress
 from transmodal.scoring.bootstrap import Score, score
 from transmodal.scoring.files import read_transcripts, write_transcripts
@@ -50,9 +56,9 @@ class Result:
 def score_outputs(
     corpus: UnitCorpus, quantiser: Quantiser, decoded: Path, folder: Path, config: ScoringConfig
 ) -> None:
-    judge_of = cache(lambda language: _choose_recogniser(corpus.audio, language, config))
+    judge_of = cache(lambda language: choose_recogniser(corpus.audio, language, config))
     results: list[Result] = []
-    for direction in corpus.audio.directions("test"):
+    for direction in decoded_directions(corpus.audio, decoded):
         test = _Test(
             corpus,
             direction,
@@ -83,7 +89,7 @@ def _voice_results(audio: AudioCorpus, converted: Path, judge: str) -> Iterator[
             yield Result(metric, (language, language), "", signed)
 
 
-def _choose_recogniser(
+def choose_recogniser(
     audio: AudioCorpus, language: str, config: ScoringConfig
 ) -> tuple[str | None, bool]:
     """Judged on recordings outside the test set; also says whether it reads them well enough."""
@@ -103,6 +109,13 @@ def _choose_recogniser(
         return None, False
     best = min(errors, key=errors.__getitem__)
     return best, errors[best] <= config.usable_cer
+
+
+def stored_transcripts(recogniser: str, paths: list[Path], language: str, store: Path) -> list[str]:
+    if not store.exists():
+        heard = transcribe_files(_recogniser(recogniser), paths, language)
+        write_transcripts(store, zip((each.stem for each in paths), heard, strict=True))
+    return list(read_transcripts(store).values())
 
 
 class _Test:
@@ -133,7 +146,8 @@ class _Test:
             self._folder / "text", [(each.name, self._text(each)) for each in outputs]
         )
         for version in wanted:
-            heard = self._transcripts(recogniser, version, outputs)
+            paths, store = self._paths(version, outputs), self._folder / f"{version}.txt"
+            heard = stored_transcripts(recogniser, paths, self._direction[1], store)
             for condition, chosen in self._conditions(version, outputs):
                 texts = (
                     [self._text(outputs[index]) for index in chosen],
@@ -216,12 +230,3 @@ class _Test:
 
     def _paths(self, version: str, outputs: list[Output]) -> list[Path]:
         return [self._decoded / version / f"{each.name}.wav" for each in outputs]
-
-    def _transcripts(self, recogniser: str, version: str, outputs: list[Output]) -> list[str]:
-        path = self._folder / f"{version}.txt"
-        if not path.exists():
-            heard = transcribe_files(
-                _recogniser(recogniser), self._paths(version, outputs), self._direction[1]
-            )
-            write_transcripts(path, zip((each.name for each in outputs), heard, strict=True))
-        return list(read_transcripts(path).values())

@@ -3,8 +3,9 @@
 import shlex
 import shutil
 from dataclasses import asdict
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeVar
 
 from transmodal import registry
 from transmodal.bundle import Bundle, fill
@@ -14,6 +15,7 @@ from transmodal.files import atomic_folder, digest
 from transmodal.recipes.speech import decoding, export, reporting, scoring
 from transmodal.recipes.speech.audio import AudioRecipe
 from transmodal.recipes.speech.config import SpeechConfig
+from transmodal.recipes.speech.translator import TranslatorTraining
 from transmodal.recipes.training import Training, TrainingSettings
 from transmodal.runtime import progress
 from transmodal.speakers import load_speaker_encoder
@@ -69,12 +71,16 @@ class SpeechRecipe(AudioRecipe[C]):
         """That of an earlier model, if its tags must stay."""
         return None
 
-    def translator_training(self) -> tuple[Any, Training] | None:
-        """Its config, and how to train it."""
+    def translator(self) -> TranslatorTraining | None:
+        """The bundle's."""
         return None
 
-    def train_translator(self) -> None:
-        raise NotImplementedError
+    def translator_stages(self) -> list[Stage]:
+        return []
+
+    def trainings(self) -> dict[str, Training]:
+        speakers = self._speaker_training()
+        return ({"speakers": speakers} if speakers else {}) | {"vocoder": self.vocoder_training()}
 
     def training(self, name: str, settings: TrainingSettings, **model: object) -> Training:
         model["init_bundle"] = self.run.init
@@ -82,7 +88,7 @@ class SpeechRecipe(AudioRecipe[C]):
             self.at("units"), self.at(name), model, settings, self.config.seed, self.run
         )
 
-    def _vocoder_training(self) -> Training:
+    def vocoder_training(self) -> Training:
         config = self.config.vocoder
         vocoder = registry.get("vocoders", config.kind)
         model = {"task": "unit_vocoder", "arch": vocoder.fairseq_arch, **config.model}
@@ -104,19 +110,11 @@ class SpeechRecipe(AudioRecipe[C]):
             self.at("audio"), folder, model, config.training, self.config.seed, self.run
         )
 
-    def _parts_in_training(self) -> dict[str, Training]:
-        translator = self.translator_training()
-        first = {"translator": translator[1]} if translator else {}
-        return first | {"vocoder": self._vocoder_training()}
-
     def later_stages(self) -> list[Stage]:
         config, at, seed = self.config, self.at, self.config.seed
         earlier = digest(self.earlier.folder) if self.earlier else None
         audio, units, voices = (at(name, SUMMARY_FILE) for name in ("audio", "units", "speakers"))
-        texts, decoded = at("audio", "utterances.jsonl"), at("decode")
-        translator, speakers = self.translator_training(), self._speaker_training()
-        vocoder = self._vocoder_training()
-        checkpoints = [training.checkpoint for training in self._parts_in_training().values()]
+        speakers, vocoder = self._speaker_training(), self.vocoder_training()
         encoder = earlier if self._earlier_speaking else config.speakers.encoder
         # fmt: off
         return [
@@ -124,21 +122,34 @@ class SpeechRecipe(AudioRecipe[C]):
                   [at("codebook")], earlier or [config.codebook, seed], [audio]),
             Stage("units", "turn speech into units", self._store_units, [at("units")],
                   [config.copies(), seed, earlier], [audio, at("codebook")]),
-            *([Stage("translator", "train units -> units", self.train_translator,
-                     [at("translator")], [translator[0], seed, earlier], [audio, units],
-                     shlex.join(translator[1].command()))] if translator else []),
+            *self.translator_stages(),
             Stage("speakers", "describe each voice", self._store_voices, [at("speakers")],
                   [config.speakers, seed] if speakers else encoder, [audio],
                   shlex.join(speakers.command()) if speakers else ""),
             Stage("vocoder", "train units -> speech", vocoder.start, [vocoder.folder],
                   [config.vocoder, seed, earlier], [audio, units, voices],
                   shlex.join(vocoder.command())),
-            Stage("bundle", "gather the model", self._export, [at("model")], config.search(),
-                  [units, *checkpoints]),
+            self.bundle_stage("bundle", at("model"), self.translator()),
+            *self.testing_stages(),
+        ]
+        # fmt: on
+
+    def bundle_stage(self, name: str, folder: Path, translator: TranslatorTraining | None) -> Stage:
+        exp, vocoder = self.experiment.folder, self.vocoder_training()
+        run = partial(export.export_bundle, exp, folder, self.config, vocoder, translator)
+        trainings = [translator.training, vocoder] if translator else [vocoder]
+        settings = translator and [translator.config.model, translator.beam, translator.decoding]
+        inputs = [self.at("units", SUMMARY_FILE), *(each.checkpoint for each in trainings)]
+        return Stage(name, "gather the model", run, [folder], settings, inputs)
+
+    def testing_stages(self) -> list[Stage]:
+        at, decoded = self.at, self.at("decode")
+        # fmt: off
+        return [
             Stage("decode", "speak the test set", self.decode, [decoded], None,
-                  [audio, at("model")]),
-            Stage("score", "transcribe and score", self._score, [at("score")], config.scoring,
-                  [texts, decoded]),
+                  [at("audio", SUMMARY_FILE), at("model")]),
+            Stage("score", "transcribe and score", self._score, [at("score")], self.config.scoring,
+                  [at("audio", "utterances.jsonl"), decoded]),
             Stage("report", "write the results and the report", self._report,
                   [at("results.json"), at("report.html"), at("plots")], None,
                   [at("score"), decoded]),
@@ -154,8 +165,8 @@ class SpeechRecipe(AudioRecipe[C]):
             return
         if self.earlier:
             self.earlier.quantiser()  # Refuses a bundle whose parts disagree.
-            with atomic_folder(folder) as partial:
-                shutil.copytree(self.earlier.codebook, partial, dirs_exist_ok=True)
+            with atomic_folder(folder) as copy:
+                shutil.copytree(self.earlier.codebook, copy, dirs_exist_ok=True)
         else:
             speech = AudioCorpus(self.at("audio")).shuffled_speech(config.seed)
             train_codebook(progress(speech, "sampling"), config.codebook, folder, config.seed)
@@ -176,11 +187,6 @@ class SpeechRecipe(AudioRecipe[C]):
         kind = config.encoder.partition(":")[0]
         store_voices(AudioCorpus(self.at("audio")), kind, encoder, self.at("speakers"))
 
-    def _export(self) -> None:
-        if not self.at("model").exists():
-            weights = {name: each.weights() for name, each in self._parts_in_training().items()}
-            export.export_bundle(self.experiment.folder, self.config, weights)
-
     def decode(self) -> None:
         decoding.decode(self.at("model"), AudioCorpus(self.at("audio")), self.at("decode"))
 
@@ -191,8 +197,7 @@ class SpeechRecipe(AudioRecipe[C]):
         )
 
     def _report(self) -> None:
-        trainings = {"speakers": self._speaker_training(), **self._parts_in_training()}
-        losses = {name: each.losses() for name, each in trainings.items() if each}
+        losses = {name: each.losses() for name, each in self.trainings().items()}
         reporting.write_report(
             self.experiment, self.run.name, self.corpus.provenance, self.config, losses
         )

@@ -43,8 +43,11 @@ def score(
     normalises = metric.normalises or recogniser is not None
 
     def prepared(texts: Sequence[Any]) -> Sequence[Any]:
-        return (
-            [normalise.normalise(text, metric.language) for text in texts] if normalises else texts
+        if not normalises:
+            return texts
+        return tuple(
+            normalise.normalise(each, metric.language) if isinstance(each, str) else prepared(each)
+            for each in texts
         )
 
     def measured(system: Sequence[Any]) -> tuple[float, Counts]:

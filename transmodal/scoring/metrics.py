@@ -47,6 +47,7 @@ class Bleu(Metric):
     """sacreBLEU on the text as it is."""
 
     normalises: ClassVar[bool] = False
+    _REFERENCES = "1"
     _UNSPACED = ("ja", "lo", "my", "th", "zh")
 
     def __init__(self, language: str, model: str | None = None) -> None:
@@ -56,8 +57,9 @@ class Bleu(Metric):
         self._tokeniser = "char" if self.language in self._UNSPACED else "13a"
         self._bleu = BLEU(tokenize=self._tokeniser, effective_order=True)
 
-    def count(self, reference: str, hypothesis: str) -> Sequence[float]:
-        found = self._bleu.sentence_score(hypothesis, [reference])
+    def count(self, reference: str | tuple[str, ...], hypothesis: str) -> Sequence[float]:
+        references = [reference] if isinstance(reference, str) else reference
+        found = self._bleu.sentence_score(hypothesis, references)
         return [*found.counts, *found.totals, found.sys_len, found.ref_len]
 
     def value(self, totals: Counts) -> float:
@@ -67,7 +69,7 @@ class Bleu(Metric):
         )
 
     def signature(self) -> str:
-        options = f"nrefs:1|case:mixed|eff:no|tok:{self._tokeniser}|smooth:exp"
+        options = f"nrefs:{self._REFERENCES}|case:mixed|eff:no|tok:{self._tokeniser}|smooth:exp"
         return f"{options}|sacrebleu:{version('sacrebleu')}"
 
 
@@ -75,6 +77,12 @@ class AsrBleu(Bleu):
     """sacreBLEU on normalised text."""
 
     normalises: ClassVar[bool] = True
+
+
+class AsrBleuOfSeveral(AsrBleu):
+    """Each reference is a tuple of right translations."""
+
+    _REFERENCES = "var"
 
 
 class WordErrorRate(Metric):

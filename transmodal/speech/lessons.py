@@ -28,14 +28,18 @@ _SENTENCES_FOR_PIECES = 200_000
 class Lessons:
     """Each part is in `folder` only if the translator needs it."""
 
-    def __init__(self, corpus: UnitCorpus, folder: Path | None) -> None:
+    def __init__(
+        self, corpus: UnitCorpus, folder: Path | None, normalised: Path | None = None
+    ) -> None:
+        self._normalised = normalised and Shards(normalised)
         self.corpus, self._folder = corpus, folder or corpus.folder
         self._frames, self._taught = (Shards(self._folder / name) for name in ("frames", "taught"))
         stored = read_json(path) if (path := self._folder / "pieces.json").exists() else ()
         self.vocabulary = replace(corpus.vocabulary, pieces=tuple(map(tuple, stored)))
 
-    def links(self, split: str) -> list[Link]:
-        return [link for links in self.corpus.audio.directions(split).values() for link in links]
+    def links(self, split: str, to: str = "") -> list[Link]:
+        directions = self.corpus.audio.directions(split).items()
+        return [link for (_, target), links in directions if to in ("", target) for link in links]
 
     def language(self, utterance: int) -> str:
         return self.corpus.audio.utterances[utterance].language
@@ -46,17 +50,21 @@ class Lessons:
         units = self.corpus.units(utterance, copy).tolist()
         return torch.tensor(self.vocabulary.tokens(units, self.language(utterance)))
 
+    def target(self, utterance: int) -> list[int]:
+        if self._normalised:
+            return list(self._normalised.get("units", utterance).tolist())
+        return list(self.corpus.units(utterance).tolist())
+
     def taught_units(self, place: int) -> list[int]:
-        """The teacher's translation, by place in `links("train")`."""
+        """The teacher's translation, by place among the training links."""
         return list(self._taught.get("units", place).tolist())
 
-    def share_too_long(self, shape: TranslatorShape) -> float:
+    def share_too_long(self, shape: TranslatorShape, to: str) -> float:
         """Of the training targets, those with more tokens than a CTC decoder has slots."""
-        links = self.links("train")
+        links = self.links("train", to)
         steps_a_state = (1 + shape.halves_source) * (1 + (shape.source == "filterbanks"))
         too_long = [
-            len(self.vocabulary.tokens(self.corpus.units(link.target), self.language(link.target)))
-            - 2
+            len(self.vocabulary.tokens(self.target(link.target), self.language(link.target))) - 2
             > shape.slots * math.ceil(len(self.source(link.source)) / steps_a_state)
             for link in links[:: 1 + len(links) // 2000]
         ]
@@ -86,9 +94,9 @@ class Lessons:
 
         self._frames.fill(len(audio.utterances), extract, source)
 
-    def store_teaching(self, teacher: UnitNetwork, beam: int) -> None:
+    def store_teaching(self, teacher: UnitNetwork, beam: int, only_to: str) -> None:
         """A model's translations agree with each other more than people's do."""
-        links = self.links("train")
+        links = self.links("train", only_to)
 
         def translate(items: range) -> Iterator[dict[str, NDArray[Any]]]:
             found: dict[int, list[int]] = {}

@@ -159,10 +159,7 @@ class SpeechTranslator:
         ]
 
     def _translate_speech(self, waveforms: list[Waveform], to: str) -> list[tuple[Integers, None]]:
-        groups = in_groups(waveforms, len, _ENCODED_TOGETHER)
-        frames = [
-            each for part in groups for each in source_frames(self._hears, self.quantiser, part)
-        ]
+        frames = source_frames(self._hears, self.quantiser, waveforms)
         return [
             (np.array(each), None) for each in translate_all(self.translator, frames, to, self.beam)
         ]
@@ -270,6 +267,8 @@ class SpeechTranslator:
             self.description.vocabulary.tag(language)
         if (spoken := self.description.spoken_language) not in (None, to):
             raise InputError(f"{self._parts.folder}: its vocoder speaks {spoken}, not {to}")
+        if (taught := {target for _, target in self.description.directions}) and to not in taught:
+            raise InputError(f"{self._parts.folder}: was not trained to translate into {to}")
         if len(sources) > 1 and any(f"usage.{each}" not in self._profiles for each in sources):
             raise InputError(f"{self._parts.folder}: cannot tell languages apart; give --from")
         if sources == [to]:

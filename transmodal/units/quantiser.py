@@ -1,6 +1,6 @@
 """Speech to units: an encoder, then the nearest entry of a k-means codebook."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -67,20 +67,18 @@ class Quantiser:
             digest_values(weights, shaping), len(self.centroids), settings.collapse
         )
 
-    def points(self, waveforms: Sequence[Waveform]) -> list[Tensor]:
+    def points(self, waveforms: Iterable[Waveform]) -> Iterator[Tensor]:
         """Each waveform's frames, in the space of the centroids."""
-        return [self._projection(frames) for frames in self.features(waveforms)]
+        for batch in in_groups(waveforms, len, _BATCH_SAMPLES):
+            yield from map(self._projection, self.features(batch))
+
+    def units_of(self, points: Tensor) -> tuple[Integers, Integers]:
+        """The units, and their durations in frames."""
+        units = torch.cdist(points, self.centroids).argmin(dim=1).cpu().numpy()
+        return collapse(units) if self.kind.collapsed else (units, np.ones_like(units))
 
     def quantise(self, waveforms: Iterable[Waveform]) -> list[tuple[Integers, Integers]]:
-        """Each waveform's units, and their durations in frames."""
-        results = []
-        for batch in in_groups(waveforms, len, _BATCH_SAMPLES):
-            for points in self.points(batch):
-                units = torch.cdist(points, self.centroids).argmin(dim=1).cpu().numpy()
-                results.append(
-                    collapse(units) if self.kind.collapsed else (units, np.ones_like(units))
-                )
-        return results
+        return list(map(self.units_of, self.points(waveforms)))
 
 
 def train_codebook(

@@ -1,1 +1,1 @@
-corpus: { train: 24, valid: 3, test: 6, english_voice: "espeak:en-us" }
+corpus: { train: 24, valid: 3, test: 6, english_voices: ["espeak:en-us"] }

@@ -1,0 +1,1 @@
+corpus: { rewordings: true, english_voices: ["espeak:en-us", "espeak:en-us+f3"] }

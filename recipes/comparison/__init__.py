@@ -1,0 +1,1 @@
+"""Several translators trained alike and compared: the recipe `diffnorm`."""
