@@ -14,6 +14,7 @@ from transmodal import InputError
 from transmodal.nn import int8
 from transmodal.nn.muon import Muon
 from transmodal.running import Run
+from transmodal.speech.parallel import Objective
 from transmodal.speech.settings import DecodingSettings, TranslatorShape
 from transmodal.speech.translators import build_translator, padded_sources, translate_all
 from transmodal.speech.vocabulary import Vocabulary
@@ -45,7 +46,7 @@ def model(request):
         for group in optimizer.param_groups:
             group["lr"] = 0.02 * (1 - step / steps)
         optimizer.zero_grad()
-        sum(model(source, target, 0.0).values()).backward()
+        sum(model(source, target, Objective(bigrams=step > 400)).values()).backward()
         optimizer.step()
     return model.eval()
 

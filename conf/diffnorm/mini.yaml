@@ -1,6 +1,7 @@
 # Laid over conf/s2st/mini.yaml, which holds DiffNorm's own settings.
 translator:
   target: en
+  model: { slots: 3 }
   training: { updates: 1500 }
 systems: # The last one becomes model/.
   ar: { title: Autoregressive, decoder: autoregressive }

@@ -18,6 +18,7 @@ translator:
     decoder_layers: 12
     dropout: 0.3
     convolutional_front: false
+  splices: 0
   corruption: { source_mask: 0.3, history_mask: 0, mask_span: 10, unit_swap: 0 }
   training:
     updates: 300000

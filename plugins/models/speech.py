@@ -21,12 +21,17 @@ from transmodal.units.sequences import UnitKind
 class UnitModel(BaseFairseqModel):
     """Wraps a network of the library, and ties its checkpoints to the units it was trained on."""
 
+    num_updates = 0
+
     def __init__(self, network: nn.Module, kind: UnitKind) -> None:
         super().__init__()
         self.network, self._kind = network, kind
 
     def forward(self, **inputs: Tensor) -> Any:
         return self.network(**inputs)
+
+    def set_num_updates(self, num_updates: int) -> None:
+        self.num_updates = num_updates
 
     def get_extra_state(self) -> str:
         return self._kind.to_json()
@@ -50,22 +55,18 @@ class UnitTransformer(UnitModel):
         return cls(build_translator(shape, vocabulary), vocabulary.kind)
 
     def forward(self, **inputs: Any) -> Any:
-        if "label_smoothing" in inputs:  # A parallel decoder computes its own losses.
-            return self.network(inputs["source"], inputs["whole_target"], inputs["label_smoothing"])
+        if "objective" in inputs:  # A parallel decoder computes its own losses.
+            return self.network(inputs["source"], inputs["whole_target"], inputs["objective"])
         return self.network(inputs["source"], inputs["prev_output_tokens"])
 
 
 class VocoderModel(UnitModel):
     vocoder_class: ClassVar[type[Vocoder]]
-    num_updates = 0
 
     @classmethod
     def build_model(cls, cfg: Any, task: Any) -> "VocoderModel":
         kind, shape = task.corpus.vocabulary.kind, field_values(cls.vocoder_class.Shape, cfg)
         return cls(cls.vocoder_class(shape, kind, task.voices.width), kind)
-
-    def set_num_updates(self, num_updates: int) -> None:
-        self.num_updates = num_updates
 
 
 def register_vocoder(vocoder_class: type[Vocoder]) -> None:

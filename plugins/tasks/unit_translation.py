@@ -35,13 +35,15 @@ class UnitTranslationConfig(UnitTaskConfig, CorruptionSettings):
     lessons: str = field(default="", metadata={"help": "a folder of pieces and source frames"})
     normalised: str = field(default="", metadata={"help": "a folder of DiffNorm's target units"})
     distilled: bool = field(default=False, metadata={"help": "train on the teacher's units in it"})
+    splices: int = field(default=0, metadata={"help": "rounds of new sources that it translated"})
 
 
 class UnitPairs(ShuffledBySize):
     def __init__(
-        self, lessons: Lessons, links: dict[int, Link], seed: int | None, distilled: bool
+        self, lessons: Lessons, links: dict[int, Link], seed: int | None, taught_links: int
     ) -> None:
-        self._lessons, self._links, self._distilled = lessons, list(links.items()), distilled
+        """With `taught_links`, targets are the teacher's, and places past that many are splices."""
+        self._lessons, self._links, self._taught_links = lessons, list(links.items()), taught_links
         corpus, ends = lessons.corpus, [(link.source, link.target) for link in links.values()]
         self._versions = 1 if seed is None else 1 + corpus.perturbed_copies
         sizes = [2 + max(map(corpus.length, both)) for both in ends]
@@ -51,14 +53,12 @@ class UnitPairs(ShuffledBySize):
 
     def __getitem__(self, index: int) -> tuple[int, Tensor, list[int]]:
         lessons, (place, link) = self._lessons, self._links[index]
-        taught = lessons.taught_units(place) if self._distilled else None
-        units = taught or lessons.target(link.target)
+        units = lessons.taught_units(place) if self._taught_links else lessons.target(link.target)
         target = lessons.vocabulary.target_tokens(units, lessons.language(link.target))
-        return (
-            int(index),
-            lessons.source(link.source, (index + self.epoch) % self._versions),
-            target,
-        )
+        if 0 < self._taught_links <= place:
+            return int(index), lessons.spliced_source(place), target
+        version = (index + self.epoch) % self._versions
+        return int(index), lessons.source(link.source, version), target
 
     def collater(self, samples: list[tuple[int, Tensor, list[int]]]) -> dict[str, Any]:
         if not samples:
@@ -99,15 +99,17 @@ class UnitTranslationTask(UnitTask):
     source_dictionary = None
 
     def load_dataset(self, split: str, **_: Any) -> None:
+        distilled = self.cfg.distilled and split == "train"
+        every = self.lessons.links(split, self.cfg.target_lang)
         links = {
             place: link
-            for place, link in enumerate(self.lessons.links(split, self.cfg.target_lang))
+            for place, link in enumerate(every * (1 + self.cfg.splices * distilled))
             if self.cfg.source_lang in ("", self.lessons.language(link.source))
         }
         if not links:
             raise InputError(f"{self.cfg.data}: has no {split} pairs in those languages")
-        distilled = self.cfg.distilled and split == "train"
-        self.datasets[split] = UnitPairs(self.lessons, links, self.seed_for(split), distilled)
+        taught_links = len(every) * distilled
+        self.datasets[split] = UnitPairs(self.lessons, links, self.seed_for(split), taught_links)
 
     def initialise(self, network: UnitNetwork) -> None:
         if self.cfg.init_bundle and self.earlier_parts().description.translator:

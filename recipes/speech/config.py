@@ -25,11 +25,14 @@ class TranslatorConfig(Settings):
     label_smoothing: float
     pieces: int
     distil: bool
+    splices: int
+    bigram_share: float
     normalised: bool
     target: str
     training: TrainingSettings
 
     def check(self) -> None:
+        self.require_fraction("bigram_share")
         if self.distil and self.model.decoder == "autoregressive":
             raise ValueError("distil is for the decoders cmlm and ctc")
 

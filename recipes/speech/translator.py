@@ -47,6 +47,10 @@ class TranslatorTraining:
     def _normalised(self) -> Path | None:
         return self.exp / NORMALISED if self.config.normalised else None
 
+    @property
+    def _splices(self) -> int:
+        return self.config.splices if self.config.model.source == "units" else 0
+
     def lessons(self) -> Lessons:
         return Lessons(UnitCorpus(self.exp / "units"), self._folder, self._normalised)
 
@@ -78,17 +82,20 @@ class TranslatorTraining:
 
     def _training(self, folder: Path, shape: TranslatorShape, distilled: bool) -> Training:
         config, autoregressive = self.config, shape.decoder == "autoregressive"
+        bigrams_after = round((1 - config.bigram_share) * config.training.updates)
         options = {
             "task": "unit_translation",
             "lessons": self._folder,
             "normalised": self._normalised,
             "distilled": distilled,
+            "splices": self._splices if distilled else None,
             "target_lang": config.target or None,
             **asdict(config.corruption),
             "arch": "unit_transformer",
             **asdict(shape),
             "criterion": "label_smoothed_cross_entropy" if autoregressive else "parallel_loss",
             "label_smoothing": config.label_smoothing,
+            "bigrams_after": bigrams_after if shape.decoder == "ctc" else None,
             "init_bundle": self.run.init,
         }
         return Training(self.exp / "units", folder, options, config.training, self.seed, self.run)
@@ -118,4 +125,5 @@ class TranslatorTraining:
             training.start()
         teacher = Translator(shape, lessons.vocabulary).eval()
         fill(teacher, training.weights(), training.checkpoint)
-        lessons.store_teaching(teacher.to(pick_device()), self.beam, self.config.target)
+        teacher.to(pick_device())
+        lessons.store_teaching(teacher, self.beam, self.config.target, self._splices, self.seed)

@@ -1,8 +1,10 @@
 """What a translator trains on beside a unit corpus: source frames, pieces and a teacher's units."""
 
 import math
+import random
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,9 @@ from transmodal.speech.translators import translate_all
 from transmodal.speech.unit_corpus import UnitCorpus
 from transmodal.units.pieces import Pieces, learn_pieces
 from transmodal.units.quantiser import Quantiser
+from transmodal.units.splicing import Splicer
 
-_SENTENCES_FOR_PIECES = 200_000
+_SENTENCES_FOR_PIECES, _SENTENCES_FOR_SPLICING = 200_000, 20_000
 
 
 class Lessons:
@@ -56,8 +59,11 @@ class Lessons:
         return list(self.corpus.units(utterance).tolist())
 
     def taught_units(self, place: int) -> list[int]:
-        """The teacher's translation, by place among the training links."""
+        """The teacher's translation, by place among the training links and then the splices."""
         return list(self._taught.get("units", place).tolist())
+
+    def spliced_source(self, place: int) -> Tensor:
+        return torch.from_numpy(self._taught.get("source", place))
 
     def share_too_long(self, shape: TranslatorShape, to: str) -> float:
         """Of the training targets, those with more tokens than a CTC decoder has slots."""
@@ -94,16 +100,43 @@ class Lessons:
 
         self._frames.fill(len(audio.utterances), extract, source)
 
-    def store_teaching(self, teacher: UnitNetwork, beam: int, only_to: str) -> None:
-        """A model's translations agree with each other more than people's do."""
+    def store_teaching(
+        self, teacher: UnitNetwork, beam: int, only_to: str, splices: int, seed: int
+    ) -> None:
+        """Translate each training source, then `splices` rounds of new ones made from them.
+
+        A teacher repeats the targets that it trained on, with all their variety. Only on new
+        sources does it show a way of translating that a parallel decoder can copy.
+        """
         links = self.links("train", only_to)
 
-        def translate(items: range) -> Iterator[dict[str, NDArray[Any]]]:
-            found: dict[int, list[int]] = {}
-            for to in {self.language(links[item].target) for item in items}:
-                chosen = [item for item in items if self.language(links[item].target) == to]
-                sources = [self.source(links[item].source) for item in chosen]
-                found.update(zip(chosen, translate_all(teacher, sources, to, beam), strict=True))
-            return ({"units": np.array(found[item], np.int16)} for item in items)
+        @cache
+        def splicer(language: str) -> Splicer:
+            every = self.corpus.audio.select("train", language)
+            copies = range(1 + self.corpus.perturbed_copies)
+            chosen = every[:: 1 + len(every) * len(copies) // _SENTENCES_FOR_SPLICING]
+            return Splicer(self.corpus.units(each, n).tolist() for each in chosen for n in copies)
 
-        self._taught.fill(len(links), translate, "distilling")
+        def source(item: int) -> Tensor:
+            turn, place = divmod(item, len(links))
+            utterance, language = links[place].source, self.language(links[place].source)
+            if not turn:
+                return self.source(utterance)
+            units = self.corpus.units(utterance, turn % (1 + self.corpus.perturbed_copies))
+            spliced = splicer(language).splice(units.tolist(), random.Random(f"{seed} {item}"))
+            return torch.tensor(self.vocabulary.tokens(spliced, language))
+
+        def translate(items: range) -> Iterator[dict[str, NDArray[Any]]]:
+            found: dict[int, dict[str, NDArray[Any]]] = {}
+            targets = {item: self.language(links[item % len(links)].target) for item in items}
+            for to in set(targets.values()):
+                sources = {item: source(item) for item in items if targets[item] == to}
+                width = beam if items.start < len(links) else 1  # Splices are many.
+                translations = translate_all(teacher, list(sources.values()), to, width)
+                for item, units in zip(sources, translations, strict=True):
+                    units = units or self.target(links[item % len(links)].target)
+                    spliced = {"source": sources[item].numpy()} if item >= len(links) else {}
+                    found[item] = {"units": np.array(units, np.int16), **spliced}
+            return (found[item] for item in items)
+
+        self._taught.fill(len(links) * (1 + splices), translate, "distilling")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 from transmodal.nn.beam_search import Hypothesis
 from transmodal.nn.convolution import Convolution
+from transmodal.nn.ctc import bigram_f1
 from transmodal.nn.muon import mark_matrices
 from transmodal.nn.transformer import Memory, attend_all
 from transmodal.speech.network import UnitNetwork, is_present, length_limit
@@ -17,6 +19,12 @@ from transmodal.speech.vocabulary import BEGIN, END, FIRST_UNIT, PAD, Vocabulary
 
 _LENGTH_STEP = 0.04  # Between the candidates of a length beam.
 _BLANK = BEGIN
+_CTC_BESIDE_BIGRAMS = 0.1  # Bigrams alone say little of order.
+
+
+class Objective(NamedTuple):
+    label_smoothing: float = 0.0  # cmlm
+    bigrams: bool = False  # ctc: lets it settle on one of the right word orders.
 
 
 class _ParallelNetwork(UnitNetwork):
@@ -63,7 +71,7 @@ class MaskPredictor(_ParallelNetwork):
         shares = self.fertility(states + self.target_embedding(tags)[:, None])[:, :, 0].float()
         return (functional.softplus(shares + 1) * valid).sum(dim=1)
 
-    def forward(self, source: Tensor, target: Tensor, label_smoothing: float) -> dict[str, Tensor]:
+    def forward(self, source: Tensor, target: Tensor, objective: Objective) -> dict[str, Tensor]:
         """Mean losses. Each row of `target` is a tag, units and the end."""
         (states, heard), (tags, units, valid) = self.encode(source), self._split(target)
         counts = valid.sum(dim=1)
@@ -75,7 +83,7 @@ class MaskPredictor(_ParallelNetwork):
         x = self.target_embedding(units.masked_fill(hidden, self.vocabulary.mask))
         logits = self.output(self._decode(x, valid, tags, self._remember(states, heard))[hidden])
         loss = functional.cross_entropy(
-            logits.float(), units[hidden], label_smoothing=label_smoothing
+            logits.float(), units[hidden], label_smoothing=objective.label_smoothing
         )
         return {"units": loss, "length": length_error}
 
@@ -162,8 +170,8 @@ class OnePass(_ParallelNetwork):
         logits: Tensor = self.output(slots.view(len(x), -1, self.shape.width)).float()
         return logits
 
-    def forward(self, source: Tensor, target: Tensor, label_smoothing: float) -> dict[str, Tensor]:
-        """The mean loss, with glancing (Qian et al., 2021) in training. CTC is not smoothed."""
+    def forward(self, source: Tensor, target: Tensor, objective: Objective) -> dict[str, Tensor]:
+        """The mean losses, with glancing (Qian et al., 2021) in training."""
         (x, valid), (tags, units, is_unit) = self.encode(source), self._split(target)
         memories, sizes = (
             self._remember(x, valid),
@@ -186,7 +194,11 @@ class OnePass(_ParallelNetwork):
             shown = _lowest(torch.rand(valid.shape, device=x.device), valid, counts)
             x = x + self.glance(self.target_embedding(aligned).flatten(2)) * shown[:, :, None]
         scores = self._logits(x, valid, tags, memories).log_softmax(dim=2)
-        return {"ctc": loss(scores) / is_unit.sum()}
+        ctc = loss(scores) / is_unit.sum()
+        if not objective.bigrams:
+            return {"ctc": ctc}
+        f1 = bigram_f1(scores, valid.repeat_interleave(self.shape.slots, dim=1), units, is_unit)
+        return {"ctc": _CTC_BESIDE_BIGRAMS * ctc, "bigrams": 1 - f1.mean()}
 
     @torch.inference_mode()
     def search(
