@@ -101,3 +101,9 @@ def fairseq(command, *words):
     return subprocess.run(
         line, cwd=ROOT, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
+
+
+def takes_an_update(command, folder):
+    briefly = ["--max-update", 1, "--batch-size", 2, "--no-save", "--disable-validation"]
+    done = fairseq("train", *command[1:], *briefly, "--save-dir", folder)
+    assert done.returncode == 0 and "num_updates: 1 >= max_update: 1" in done.stdout, done.stdout

@@ -7,7 +7,7 @@ import shlex
 import pytest
 import torch
 
-from tests.helpers import fairseq, nearest
+from tests.helpers import fairseq, nearest, takes_an_update
 from transmodal.running import Run
 
 MODELS = {
@@ -98,18 +98,4 @@ def test_the_printed_commands_of_the_paper_config_take_an_update(
     ]
     assert len(commands) == count
     for command in commands:
-        done = fairseq(
-            "train",
-            *command[1:],
-            "--max-update",
-            1,
-            "--batch-size",
-            2,
-            "--no-save",
-            "--disable-validation",
-            "--save-dir",
-            tmp_path,
-        )
-        assert done.returncode == 0 and "num_updates: 1 >= max_update: 1" in done.stdout, (
-            done.stdout
-        )
+        takes_an_update(command, tmp_path)

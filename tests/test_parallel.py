@@ -1,7 +1,10 @@
 """The decoders that write all units at once, speech as the source, and pieces."""
 
 import copy
+import random
+from collections import Counter
 from dataclasses import replace
+from itertools import groupby, pairwise, product
 
 import pytest
 import torch
@@ -12,6 +15,7 @@ import transmodal
 from tests.helpers import LEARNING, cli, results_of
 from transmodal import InputError
 from transmodal.nn import int8
+from transmodal.nn.ctc import bigram_f1
 from transmodal.nn.muon import Muon
 from transmodal.running import Run
 from transmodal.speech.parallel import Objective
@@ -20,6 +24,7 @@ from transmodal.speech.translators import build_translator, padded_sources, tran
 from transmodal.speech.vocabulary import Vocabulary
 from transmodal.units.pieces import learn_pieces
 from transmodal.units.sequences import UnitKind
+from transmodal.units.splicing import Splicer
 
 VOCABULARY = Vocabulary(UnitKind("test", 8, True), ("en", "es", "ko"))
 SHAPE = TranslatorShape(32, 2, 64, 1, 2, slots=3)
@@ -113,6 +118,30 @@ def test_pieces_shorten_what_recurs():
     corpus = [[unit for word in torch.randint(3, (5,)) for unit in words[word]] for _ in range(50)]
     vocabulary = replace(VOCABULARY, pieces=learn_pieces(corpus, 7))
     assert max(len(vocabulary.tokens(each, "ko")) for each in corpus) <= 2 + 7
+
+
+@pytest.mark.parametrize("target", [[1, 2, 1, 2], [1, 1, 2], [2]])
+def test_bigram_f1_is_that_of_enumerating_every_alignment(target):
+    scores, expected, written = torch.randn(6, 3).log_softmax(dim=1), Counter(), 0.0
+    for path in product(range(3), repeat=5):
+        chance = float(scores[range(5), path].sum().exp())
+        tokens = [token for token, _ in groupby(path) if token]
+        written += chance * (len(tokens) - 1)
+        for bigram in pairwise(tokens):
+            expected[bigram] += chance
+    matches = (expected & Counter(pairwise(target))).total()
+    padded = torch.tensor([[*target, 1, 1]])  # Padding, like the sixth slot.
+    masks = torch.arange(6)[None] < 5, torch.arange(len(target) + 2)[None] < len(target)
+    found = bigram_f1(scores[None], masks[0], padded, masks[1])
+    assert float(found) == pytest.approx(2 * matches / (written + len(target) - 1), abs=1e-4)
+
+
+def test_a_splice_joins_two_sentences_where_they_agree():
+    first, second, apart = [1, 2, 5, 6, 7, 3, 4], [8, 9, 5, 6, 7, 10, 11], [12, 13, 14, 15, 16]
+    splicer = Splicer([first, second, apart])
+    found = {tuple(splicer.splice(first, random.Random(seed))) for seed in range(20)}
+    assert found - {tuple(first)} == {(1, 2, 5, 6, 7, 10, 11)}
+    assert splicer.splice(apart, random.Random(0)) == apart
 
 
 @pytest.mark.parametrize(

@@ -14,5 +14,9 @@ systems: # The last one becomes model/.
     normalised: true
     guidance: 0.5
     iterations: *curve
-  ctc: { title: One pass (CTC), decoder: ctc, teacher: ar }
+  ctc:
+    title: One pass (CTC)
+    decoder: ctc
+    teacher: ar
+    corruption: { source_mask: 0.05, unit_swap: 0.1 } # Splices leave little to learn by heart.
 timed_sentences: 40

@@ -58,7 +58,7 @@ translator:
   label_smoothing: 0.1
   pieces: 0 # Common runs of units to treat as one token.
   distil: false # Train a parallel decoder on the output of an autoregressive one.
-  splices: 10 # With distil: new sources to make from each training source.
+  splices: 12 # With distil: new sources to make from each training source.
   bigram_share: 0.3 # Of a ctc's updates, the last, which match bigrams in any order.
   normalised: false # Train on target units that DiffNorm has normalised.
   target: "" # The one language to translate into; empty for all.

@@ -14,6 +14,7 @@ diffnorm:
     training: *brief
   denoising: { starts: [20, 60] }
 translator:
+  splices: 2
   model: { width: 32, heads: 2, hidden: 64, encoder_layers: 1, decoder_layers: 1 }
   training: { updates: 60, batch_size: 8, warmup: 5, save_every: 20 }
 vocoder:

@@ -1,10 +1,11 @@
 """The keys that conf/diffnorm/*.yaml add to those of conf/s2st/."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
-from transmodal.config import Settings
+from transmodal.config import Settings, validate
 from transmodal.recipes.speech.config import TranslationConfig, TranslatorConfig
+from transmodal.speech.settings import CorruptionSettings
 
 
 @dataclass
@@ -16,6 +17,7 @@ class System(Settings):
     normalised: bool = False
     guidance: float = 0.0
     teacher: str = ""  # An earlier, autoregressive system to distil.
+    corruption: dict[str, float] = field(default_factory=dict)  # Changes to the shared one.
     iterations: list[int] = field(default_factory=lambda: [1])  # The last is for the table.
 
     def check(self) -> None:
@@ -27,7 +29,15 @@ class System(Settings):
     def translator(self, shared: TranslatorConfig) -> TranslatorConfig:
         null_share = shared.model.null_share if self.guidance else 0.0
         model = replace(shared.model, decoder=self.decoder, null_share=null_share)
-        return replace(shared, model=model, normalised=self.normalised, distil=bool(self.teacher))
+        values = asdict(shared.corruption) | self.corruption
+        corruption = validate(CorruptionSettings, values, f"{self.title}: corruption")
+        return replace(
+            shared,
+            model=model,
+            corruption=corruption,
+            normalised=self.normalised,
+            distil=bool(self.teacher),
+        )
 
 
 @dataclass

@@ -23,7 +23,8 @@ def bigram_f1(scores: Tensor, valid: Tensor, targets: Tensor, is_target: Tensor)
     merged = (firsts[:, :-1] * seconds[:, 1:]).sum(dim=1) * (targets[:, :-1] == targets[:, 1:])
     expected = ((only_blanks.mT @ firsts) * seconds).sum(dim=1) - merged
     bigrams = targets[:, :-1] * scores.shape[2] + targets[:, 1:]
-    counts = (bigrams[:, :, None] == bigrams[:, None]).sum(dim=2)
+    alike = (bigrams[:, :, None] == bigrams[:, None]) & is_target[:, None, 1:]
+    counts = alike.sum(dim=2).clamp(min=1)
     matches = (torch.minimum(expected, counts) / counts * is_target[:, 1:]).sum(dim=1)
     tokens = chances[:, :, 1:]
     written = (tokens * (1 - functional.pad(tokens[:, :-1], (0, 0, 1, 0)))).sum(dim=(1, 2))

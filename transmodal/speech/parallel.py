@@ -19,7 +19,6 @@ from transmodal.speech.vocabulary import BEGIN, END, FIRST_UNIT, PAD, Vocabulary
 
 _LENGTH_STEP = 0.04  # Between the candidates of a length beam.
 _BLANK = BEGIN
-_CTC_BESIDE_BIGRAMS = 0.1  # Bigrams alone say little of order.
 
 
 class Objective(NamedTuple):
@@ -171,7 +170,7 @@ class OnePass(_ParallelNetwork):
         return logits
 
     def forward(self, source: Tensor, target: Tensor, objective: Objective) -> dict[str, Tensor]:
-        """The mean losses, with glancing (Qian et al., 2021) in training."""
+        """The mean loss, with glancing (Qian et al., 2021) in training."""
         (x, valid), (tags, units, is_unit) = self.encode(source), self._split(target)
         memories, sizes = (
             self._remember(x, valid),
@@ -183,7 +182,7 @@ class OnePass(_ParallelNetwork):
                 scores.transpose(0, 1), units, *sizes, _BLANK, "sum", zero_infinity=True
             )
 
-        if self.training and self.shape.glancing:
+        if self.training and self.shape.glancing and not objective.bigrams:
             with torch.no_grad():
                 first = self._logits(x, valid, tags, memories).log_softmax(dim=2)
             # The gradient is the prediction less how often each token fills each slot when right.
@@ -194,11 +193,10 @@ class OnePass(_ParallelNetwork):
             shown = _lowest(torch.rand(valid.shape, device=x.device), valid, counts)
             x = x + self.glance(self.target_embedding(aligned).flatten(2)) * shown[:, :, None]
         scores = self._logits(x, valid, tags, memories).log_softmax(dim=2)
-        ctc = loss(scores) / is_unit.sum()
         if not objective.bigrams:
-            return {"ctc": ctc}
+            return {"ctc": loss(scores) / is_unit.sum()}
         f1 = bigram_f1(scores, valid.repeat_interleave(self.shape.slots, dim=1), units, is_unit)
-        return {"ctc": _CTC_BESIDE_BIGRAMS * ctc, "bigrams": 1 - f1.mean()}
+        return {"bigrams": 1 - f1.mean()}
 
     @torch.inference_mode()
     def search(
