@@ -92,7 +92,15 @@ class SpeechToSpeech(Translating[TranslationConfig]):
     schema, config_folders = TranslationConfig, ("s2st",)
 
     def translators(self) -> dict[str, TranslatorTraining]:
-        config, name = self.config, "translator"
-        settings = config.translator, config.beam, config.decoding
-        context = self.at(), config.seed, self.run, self.earlier
-        return {name: TranslatorTraining(name, *settings, *context)}
+        config = self.config
+        only = TranslatorTraining(
+            "translator",
+            config.translator,
+            config.beam,
+            config.decoding,
+            self.at(),
+            config.seed,
+            self.run,
+            self.earlier,
+        )
+        return {only.name: only}

@@ -58,7 +58,8 @@ class TranslatorTraining:
         settings = [self.config, self.seed, self.earlier and digest(self.earlier.folder)]
         inputs = [
             *(self.exp / name / SUMMARY_FILE for name in ("audio", "units")),
-            *filter(None, (self._normalised, self.teacher and self.teacher.training.checkpoint)),
+            *([self._normalised] if self._normalised else []),
+            *([self.teacher.training.checkpoint] if self.teacher else []),
         ]
         command = shlex.join(self.training.command())
         summary = "train a translator"

@@ -32,11 +32,28 @@ class _PackedLinear(nn.Linear):
         return torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
 
     def forward(self, x: Tensor) -> Tensor:
-        if not x.is_cpu or torch.is_grad_enabled():
+        if not _is_cpu_inference(x):
             return super().forward(x)
+        result = self.multiply(x, None, "none", "").float()
+        return result if self.bias is None else result.add_(self.bias)
+
+    def multiply(self, x: Tensor, bias: Tensor | None, then: str, algorithm: str) -> Tensor:
         x = x.to(self.multiplies_in).contiguous()
-        result: Tensor = torch.ops.mkldnn._linear_pointwise(x, self._packed, None, "none", [], "")
-        return result.float() if self.bias is None else result.float().add_(self.bias)
+        result: Tensor = torch.ops.mkldnn._linear_pointwise(
+            x, self._packed, bias, then, [], algorithm
+        )
+        return result
+
+
+def _is_cpu_inference(x: Tensor) -> bool:
+    return x.is_cpu and not torch.is_grad_enabled()
+
+
+def then_gelu(layer: nn.Linear, x: Tensor) -> Tensor:
+    """One step for a packed layer, whose result stays in the type that it multiplies in."""
+    if isinstance(layer, _PackedLinear) and _is_cpu_inference(x):
+        return layer.multiply(x, layer.bias, "gelu", "none")
+    return nn.functional.gelu(layer(x))
 
 
 def pack(module: nn.Module) -> None:

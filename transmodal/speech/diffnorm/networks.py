@@ -1,5 +1,7 @@
 """A VAE over the features of a sentence's units, and a diffusion model of its latents."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -121,7 +123,7 @@ class Normaliser(nn.Module):
     def forward(self, features: Tensor, units: Tensor) -> dict[str, Tensor]:
         valid = is_present(features)
         latents = (_sample(*self.vae.posterior(features, valid)) - self.centre) / self.spread
-        errors, clean = self.diffusion.errors(lambda *x: self._velocity(*x, valid), latents)
+        errors, clean = self.diffusion.errors(partial(self._velocity, valid=valid), latents)
         clean = (clean * self.spread + self.centre).to(features.dtype)
         squared, entropy = self.vae.reconstruction_errors(clean, features, units, valid)
         decoded = (50 * squared + entropy) / self.diffusion.steps
@@ -137,5 +139,5 @@ class Normaliser(nn.Module):
         latents = (self.vae.posterior(features, valid)[0] - self.centre) / self.spread
         noise = level.temperature * torch.randn(latents.shape, generator=rng).to(latents.device)
         noisy = self.diffusion.noised(latents, noise, torch.tensor([start], device=latents.device))
-        clean = self.diffusion.denoised(lambda *x: self._velocity(*x, valid), noisy, start, stride)
+        clean = self.diffusion.denoised(partial(self._velocity, valid=valid), noisy, start, stride)
         return self.vae.units(clean * self.spread + self.centre, valid)
