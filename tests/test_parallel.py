@@ -153,7 +153,7 @@ def test_a_splice_joins_two_sentences_where_they_agree():
     ],
 )
 def test_a_recipe_trains_one_that_the_command_runs(colours, tmp_path, capsys, settings):
-    overrides = [*LEARNING, "translator.training.updates=500", "vocoder.training.updates=20"]
+    overrides = [*LEARNING, "translator.training.updates=700", "vocoder.training.updates=20"]
     options = {"config": "tiny", "overrides": [*overrides, *settings]}
     exp = Run("pairs/s2st", corpus=colours, exp=tmp_path / "exp", **options).start()
     results = results_of(exp)
