@@ -107,7 +107,7 @@ def test_phrasebook_has_one_translation_for_each_sentence():
     assert sum(len(getattr(phrasebook, kind)) for kind in kinds) >= 60
     denial = phrasebook.Text("The teacher did not eat the apple.", "선생님이 사과를 먹지 않았어요.")
     assert denial in sentences
-    assert ("Did the doctor open the book?", "의사가 책을 열었습니까?") in sentences
+    assert phrasebook.Text("Did the doctor open the book?", "의사가 책을 열었습니까?") in sentences
 
 
 def test_the_unseen_voice_speaks_test_sentences_only(tmp_path):
