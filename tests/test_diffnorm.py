@@ -127,7 +127,9 @@ def test_the_comparison_reports_every_system(compared):
     for name in ("ar", "cmlm", "cmlm_1", "cmlm_diffnorm_guided", "ctc", "resynthesis"):
         assert 0 <= results[f"asr_bleu_{name}_low"] <= results[f"asr_bleu_{name}_high"] <= 100
     assert results["asr_bleu_reference"] > results["asr_bleu_ar"]
-    assert results["units_a_second_ctc"] > 0 and "asr_bleu_cmlm_guided" not in results
+    # Barely trained, the one-pass decoder may write only blanks, and so no units a second.
+    assert min(results["units_a_second_ar"], results["units_a_second_cmlm"]) > 0
+    assert "units_a_second_ctc" in results and "asr_bleu_cmlm_guided" not in results
     assert "Quality against latency" in (compared / "report.html").read_text()
 
 
