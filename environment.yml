@@ -8,4 +8,5 @@ dependencies:
   - fairseq=0.12.3
   - pytorch=2.10
   - torchaudio=2.10
+  - dlib=20
   - pip

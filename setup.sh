@@ -35,7 +35,7 @@ venv)
     done
     "$python" -m venv "$TRANSMODAL_ENV"
   fi
-  echo "Compiling fairseq takes a few minutes the first time" >&2
+  echo "Compiling fairseq, and dlib for lip reading, takes some minutes the first time" >&2
   extras="train${extras:+,$extras}"
   ;;
 *) fail "TRANSMODAL_ROUTE must be conda or venv" ;;

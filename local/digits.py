@@ -18,7 +18,8 @@ from transmodal.errors import InputError
 from transmodal.media import SAMPLE_RATE, Waveform, write_wav
 from transmodal.runtime import progress
 from transmodal.speech.audio_corpus import read_utterance
-from transmodal.speech.pairs import SPLITS, Pair, Side
+from transmodal.speech.pairs import Pair, Side
+from transmodal.splits import SPLITS
 
 _WORDS = {
     "en": ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"],

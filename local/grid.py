@@ -1,11 +1,13 @@
 """GRID: `s<N>/<id>.mpg` clips, and `<id>.align` word alignments in `align/` or `align/s<N>/`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from transmodal.config import Settings
 from transmodal.errors import InputError
 from transmodal.files import read_text
+from transmodal.lips.clips import Clip
 from transmodal.speech.pairs import Pair, Side, unpaired
 from transmodal.units.agreement import Span, spoken
 
@@ -14,7 +16,7 @@ _CLIP_SUFFIXES = (".mpg", ".mp4")
 
 
 class Grid:
-    provenance = "The speech is real: GRID (Cooke, Barker, Cunningham and Shao, 2006)."
+    provenance = "The recordings are real: GRID (Cooke, Barker, Cunningham and Shao, 2006)."
 
     @dataclass
     class Options(Settings):
@@ -45,14 +47,16 @@ class Grid:
     def alignments(self) -> dict[str, list[Span]]:
         return {name: _read_alignment(path) for name, (_, path) in self._clips.items()}
 
+    def clips(self) -> Iterator[Clip]:
+        for name, spans in self.alignments().items():
+            video, words = self._clips[name][0], tuple(spoken(spans))
+            text = " ".join(word.label for word in words)
+            yield Clip(name, "train", str(video), text, video.parent.name, words)
+
     def pairs(self, folder: Path, jobs: int) -> list[Pair]:
-        texts = {
-            name: " ".join(word.label for word in spoken(spans))
-            for name, spans in self.alignments().items()
-        }
         return [
-            unpaired(name, "train", Side("en", str(clip), texts[name], clip.parent.name))
-            for name, (clip, _) in self._clips.items()
+            unpaired(clip.id, clip.split, Side("en", clip.video, clip.text, clip.speaker))
+            for clip in self.clips()
         ]
 
 

@@ -6,17 +6,11 @@ from pathlib import Path
 
 from transmodal.config import Settings
 from transmodal.errors import InputError
-from transmodal.speech.pairs import SPLITS, Pair, Side, language_code
+from transmodal.speech.pairs import Pair, Side, language_code
+from transmodal.splits import split_named
 from transmodal.tables import read_table
 
 _REQUIRED = ("id", "src_lang", "src_audio", "tgt_lang", "tgt_audio")
-_SPLIT_NAMES = {
-    "": "train",
-    "training": "train",
-    "dev": "valid",
-    "val": "valid",
-    "validation": "valid",
-}
 
 
 class UserPairs:
@@ -52,10 +46,7 @@ class UserPairs:
             raise InputError(f"{empty[0]} is empty")
         if row["id"] in self._pairs:
             raise InputError(f"the id '{row['id']}' is used twice")
-        split = row.get("split", "").lower()
-        split = _SPLIT_NAMES.get(split, split)
-        if split not in SPLITS:
-            raise InputError(f"split is '{row['split']}'; it must be train, valid or test")
+        split = split_named(row.get("split", ""))
         source, target = self._side(row, "src"), self._side(row, "tgt")
         if source.language == target.language:
             raise InputError(f"both sides are in {source.language}")

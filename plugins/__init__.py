@@ -7,7 +7,7 @@ from transmodal import registry
 from transmodal.runtime import keep_freed_memory
 
 from . import checkpoints, optimizers  # noqa: F401
-from .criterions import parallel_loss, speaker_loss, summed_hubert, vocoder_loss  # noqa: F401
+from .criterions import lip_losses, parallel_loss, speaker_loss, summed_hubert, vocoder_loss  # noqa: F401
 
 keep_freed_memory()
 checkpoints.make_safe()

@@ -1,6 +1,7 @@
 """What the tasks' datasets share: batches of similar length, drawn afresh each epoch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -45,3 +46,27 @@ class ShuffledBySize(FairseqDataset):
             else np.random.default_rng([self._seed, self.epoch]).normal(0, 0.1, len(self))
         )
         return np.asarray(np.lexsort([np.log(self.sizes) + blur, self._groups]))
+
+
+class Collated(ShuffledBySize):
+    """Builds whole batches of inputs from their items, with a generator for what is random."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        collate: Callable[[list[int], np.random.Generator], dict[str, Tensor]],
+        seed: int | None,
+    ) -> None:
+        super().__init__(sizes, [0] * len(sizes), seed)
+        self._collate = collate
+
+    def __getitem__(self, index: int) -> int:
+        return int(index)
+
+    def collater(self, items: list[int]) -> dict[str, Any]:
+        if not items:
+            return {}
+        moment = [] if self._seed is None else [self._seed, self.epoch]
+        inputs = self._collate(items, np.random.default_rng([items[0], *moment]))
+        count = int(self.sizes[items].sum())
+        return {"id": torch.tensor(items), "ntokens": count, "net_input": inputs}

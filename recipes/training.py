@@ -31,9 +31,9 @@ class TrainingSettings(Settings):
     updates: int
     batch_size: int
     max_tokens: int
-    optimizer: Literal["muon", "adam"]
+    optimizer: Literal["muon", "adam", "adamw"]
     learning_rate: float
-    schedule: Literal["linear", "inverse_sqrt", "fixed"]
+    schedule: Literal["linear", "cosine", "inverse_sqrt", "fixed"]
     warmup: int
     weight_decay: float
     save_every: int
@@ -68,6 +68,7 @@ class Training:
     settings: TrainingSettings
     seed: int
     run: Run
+    averaged: int = 1  # The weights are the mean of so many last checkpoints.
 
     @property
     def checkpoint(self) -> Path:
@@ -101,7 +102,7 @@ class Training:
             "seed": self.seed,
             "save_dir": self.folder,
             "save_interval_updates": settings.save_every,
-            "keep_interval_updates": 1,
+            "keep_interval_updates": self.averaged,
             # Small corpora have short epochs, too many to validate and save after each.
             "save_interval": _NEVER,
             "validate_interval": _NEVER,
@@ -162,7 +163,23 @@ class Training:
     def weights(self) -> dict[str, "Tensor"]:
         from transmodal.pickles import network_weights, read_checkpoint
 
-        return network_weights(read_checkpoint(self.checkpoint))
+        def update(path: Path) -> int:
+            return int(path.stem.rpartition("_")[2])
+
+        saved = sorted(self.folder.glob("checkpoint_[0-9]*_[0-9]*.pt"), key=update)
+        earlier = [path for path in saved if update(path) < self.settings.updates]
+        weights = network_weights(read_checkpoint(self.checkpoint))
+        for count, path in enumerate(earlier[::-1][: self.averaged - 1], 2):
+            for name, value in network_weights(read_checkpoint(path)).items():
+                if value.is_floating_point():
+                    weights[name] = weights[name].lerp(value, 1 / count)
+        return weights
+
+    def best_weights(self) -> dict[str, "Tensor"]:
+        """Those of the checkpoint with the least validation loss."""
+        from transmodal.pickles import network_weights, read_checkpoint
+
+        return network_weights(read_checkpoint(self.folder / "checkpoint_best.pt"))
 
 
 def _logged_loss(line: str, name: str = "loss") -> tuple[str, int, float] | None:

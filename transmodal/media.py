@@ -27,12 +27,19 @@ _DURATION_SLACK_SECONDS = 0.25
 _BLOCK_SAMPLES = 4 * SAMPLE_RATE
 
 
+def open_media(path: Path) -> "InputContainer":
+    import av
+
+    _require_whole_file(path)
+    # Playlists name other files and hosts; a recording needs neither.
+    return av.open(str(path.absolute()), options={"protocol_whitelist": "file"})
+
+
 def stream_audio(path: Path) -> Iterator[Waveform]:
     """Yield the first sound track in blocks, so that memory does not depend on its length."""
     import av
 
-    _require_whole_file(path)
-    if path.suffix.lower() == ".pcm" and path.stat().st_size > 1:
+    if path.suffix.lower() == ".pcm" and path.is_file() and path.stat().st_size > 1:
         # No header: 16 kHz and 16 bits, as in KsponSpeech. A last odd byte is dropped.
         raw = np.memmap(path, "<i2", "r", shape=path.stat().st_size // 2)
         starts = range(0, len(raw), _BLOCK_SAMPLES)
@@ -40,8 +47,7 @@ def stream_audio(path: Path) -> Iterator[Waveform]:
         return
     samples = 0
     try:
-        # Playlists name other files and hosts; a recording needs neither.
-        with av.open(str(path.absolute()), options={"protocol_whitelist": "file"}) as container:
+        with open_media(path) as container:
             if not container.streams.audio:
                 raise InputError(f"{path}: has no sound track")
             stream = container.streams.audio[0]

@@ -10,6 +10,7 @@ from transmodal.errors import InputError
 
 KINDS = (
     "baselines",
+    "clip_encoders",
     "commands",
     "corpora",
     "encoders",
@@ -20,6 +21,7 @@ KINDS = (
     "reorderers",
     "speakers",
     "systems",
+    "talking_faces",
     "vocoders",
     "voices",
 )

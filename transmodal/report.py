@@ -9,6 +9,10 @@ from typing import Any
 
 from transmodal.files import atomic_file, write_text
 from transmodal.media import Waveform, wav_bytes
+from transmodal.pictures import Pixels, mp4_bytes
+from transmodal.scoring.bootstrap import Score
+
+Losses = Mapping[str, Mapping[str, Mapping[int, float]]]  # By model, split and update.
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,18 @@ class Clip:
     @property
     def address(self) -> str:
         return _data_address("audio/wav", wav_bytes(self.samples))
+
+
+@dataclass(frozen=True)
+class Film:
+    """A table cell to watch."""
+
+    frames: Pixels
+    caption: str = ""
+
+    @property
+    def address(self) -> str:
+        return _data_address("video/mp4", mp4_bytes(self.frames))
 
 
 class Report:
@@ -36,7 +52,7 @@ class Report:
     def paragraph(self, text: str) -> None:
         self._blocks.append({"kind": "paragraph", "text": text})
 
-    def table(self, header: Sequence[str], rows: Sequence[Sequence[str | Clip]]) -> None:
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[str | Clip | Film]]) -> None:
         self._blocks.append({"kind": "table", "header": header, "rows": rows})
 
     def image(self, path: Path, description: str) -> None:
@@ -74,3 +90,20 @@ def plot(path: Path, title: str, x_label: str, y_label: str, height: float = 3) 
     axes.legend()
     with atomic_file(path) as partial:
         figure.savefig(partial, format="png", dpi=110)
+
+
+def with_bounds(name: str, score: Score) -> dict[str, float]:
+    values = zip(("", "_low", "_high"), (score.score, *score.interval), strict=True)
+    return {name + suffix: round(value, 2) for suffix, value in values}
+
+
+def with_interval(score: Score) -> str:
+    return f"{score.score:.1f} ({score.interval[0]:.1f} to {score.interval[1]:.1f})"
+
+
+def add_losses(report: Report, folder: Path, losses: Losses) -> None:
+    report.heading("Training")
+    for model, curves in losses.items():
+        with plot(folder / f"{model}.png", model.capitalize(), "update", "loss") as axes:
+            draw_curves(axes, curves)
+        report.image(folder / f"{model}.png", f"Loss of the {model} by update")

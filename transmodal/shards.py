@@ -43,6 +43,11 @@ class Shards:
         array: NDArray[Any] = self._file(item).get_tensor(f"{name}.{item}")
         return array
 
+    def part(self, name: str, item: int, start: int, stop: int) -> NDArray[Any]:
+        """Read only those rows."""
+        array: NDArray[Any] = self._file(item).get_slice(f"{name}.{item}")[start:stop]
+        return array
+
     def length(self, name: str, item: int) -> int:
         return int(self._file(item).get_slice(f"{name}.{item}").get_shape()[0])
 

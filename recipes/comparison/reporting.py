@@ -15,8 +15,7 @@ from transmodal.recipes.comparison.decoding import (
 )
 from transmodal.recipes.comparison.scoring import BASELINE, Row, read_rows
 from transmodal.recipes.speech.normalisation import add_normalisation
-from transmodal.recipes.speech.reporting import Losses, add_losses, with_bounds, with_interval
-from transmodal.report import Clip, Report, plot
+from transmodal.report import Clip, Losses, Report, add_losses, plot, with_bounds, with_interval
 from transmodal.scoring.files import read_transcripts
 from transmodal.speech.audio_corpus import AudioCorpus
 from transmodal.stages import Experiment

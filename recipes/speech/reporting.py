@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from transmodal.files import write_json
@@ -18,15 +18,20 @@ from transmodal.recipes.speech.decoding import (
 )
 from transmodal.recipes.speech.normalisation import add_normalisation
 from transmodal.recipes.speech.scoring import RESULTS_FILE, Result
-from transmodal.report import Clip, Report, draw_curves, plot
-from transmodal.scoring.bootstrap import Score
+from transmodal.report import (
+    Clip,
+    Losses,
+    Report,
+    add_losses,
+    plot,
+    with_bounds,
+    with_interval,
+)
 from transmodal.scoring.files import read_transcripts
 from transmodal.speech.audio_corpus import AudioCorpus
-from transmodal.speech.pairs import SPLITS
 from transmodal.speech.unit_corpus import UnitCorpus
+from transmodal.splits import SPLITS
 from transmodal.stages import Experiment
-
-Losses = Mapping[str, Mapping[str, Mapping[int, float]]]
 
 _SAMPLES = 6
 _METRICS = {
@@ -93,15 +98,6 @@ def write_report(
     write_json(exp / "results.json", flat | {"minutes": round(experiment.minutes(), 2)})
 
 
-def with_bounds(name: str, score: Score) -> dict[str, float]:
-    values = zip(("", "_low", "_high"), (score.score, *score.interval), strict=True)
-    return {name + suffix: round(value, 2) for suffix, value in values}
-
-
-def with_interval(score: Score) -> str:
-    return f"{score.score:.1f} ({score.interval[0]:.1f} to {score.interval[1]:.1f})"
-
-
 def _add_conversions(
     report: Report, audio: AudioCorpus, folder: Path, results: Sequence[Result]
 ) -> None:
@@ -161,14 +157,6 @@ def _add_samples(report: Report, audio: AudioCorpus, exp: Path, direction: tuple
         clips = {each: read_audio(decoded / each / f"{output.name}.wav") for each in columns}
         rows.append([Clip(samples, captions.get(each, "")) for each, samples in clips.items()])
     report.table([each.capitalize() for each in columns], rows)
-
-
-def add_losses(report: Report, folder: Path, losses: Losses) -> None:
-    report.heading("Training")
-    for model, curves in losses.items():
-        with plot(folder / f"{model}.png", model.capitalize(), "update", "loss") as axes:
-            draw_curves(axes, curves)
-        report.image(folder / f"{model}.png", f"Loss of the {model} by update")
 
 
 def _add_usage(report: Report, corpus: UnitCorpus, folder: Path) -> None:

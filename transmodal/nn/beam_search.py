@@ -30,6 +30,10 @@ class Hypothesis:
     cut_short: bool  # It reached its length limit instead of ending.
 
 
+def _best_score(hypotheses: Sequence[Hypothesis]) -> float:
+    return max((hypothesis.score for hypothesis in hypotheses), default=-math.inf)
+
+
 def beam_search(
     stepper: Stepper,
     start: Tensor,
@@ -37,9 +41,14 @@ def beam_search(
     max_lengths: Sequence[int],
     beam: int,
     min_length: int = 1,
-    length_penalty: float = 1.0,
+    length_penalty: float | None = 1.0,
 ) -> list[list[Hypothesis]]:
-    """Decode from the tokens `start` [batch]; return each sentence's hypotheses, best first."""
+    """Decode from the tokens `start` [batch]; return each sentence's hypotheses, best first.
+
+    With no `length_penalty` scores only fall, so a sentence goes on just as long as a running
+    hypothesis can still beat its best finished one.
+    """
+    room = math.inf if length_penalty is None else beam
     device = start.device
     finished: list[list[Hypothesis]] = [[] for _ in max_lengths]
     active = list(range(len(max_lengths)))
@@ -58,9 +67,9 @@ def beam_search(
         ends = choices == end
         for row, rank in (ends & best.isfinite())[:, :beam].nonzero().tolist():
             sentence, parent = active[row], parents[row, rank]
-            if len(finished[sentence]) < beam:
+            if len(finished[sentence]) < room:
                 path = torch.cat([totals[row, parent], best[row, rank, None]])
-                score = float(path[-1]) / (length + 1) ** length_penalty
+                score = float(path[-1]) / (length + 1) ** (length_penalty or 0)
                 cut_short = length == max_lengths[sentence]
                 written = tokens[row, parent, 1:].tolist()
                 finished[sentence].append(
@@ -75,8 +84,11 @@ def beam_search(
         rows = [
             row
             for row, sentence in enumerate(active)
-            if len(finished[sentence]) < beam and length < max_lengths[sentence]
+            if len(finished[sentence]) < room and length < max_lengths[sentence]
         ]
+        if length_penalty is None:
+            leading = best[:, 0].tolist()
+            rows = [row for row in rows if leading[row] > _best_score(finished[active[row]])]
         if not rows:
             break
         if len(rows) < len(active):

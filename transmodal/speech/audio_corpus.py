@@ -16,7 +16,8 @@ from transmodal.media import SAMPLE_RATE, Waveform, from_pcm, stream_audio, to_p
 from transmodal.pauses import trim
 from transmodal.runtime import in_threads
 from transmodal.shards import Shards
-from transmodal.speech.pairs import SPLITS, Pair, Side
+from transmodal.speech.pairs import Pair, Side
+from transmodal.splits import SPLITS
 from transmodal.units.perturb import perturb
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,6 @@
 """Many files at once. A bad one is reported and skipped; nothing is overwritten unasked."""
 
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 from transmodal.errors import InputError
 from transmodal.media import Audio, write_wav
+from transmodal.outputs import plan_outputs
 from transmodal.runtime import in_groups
 from transmodal.speech.cascade import Cascade
 from transmodal.speech.recording import UnitRecording
@@ -67,7 +67,8 @@ class Batch:
 
     def _run(self, read: Reader, write: Writer, suffix: str) -> Iterator[Outcome]:
         self.out_dir.mkdir(parents=True, exist_ok=True)
-        for group in in_groups(self._plan(suffix), lambda _: 1, _FILES_TOGETHER):
+        planned = plan_outputs(self.inputs, self.out_dir, suffix, self.overwrite)
+        for group in in_groups(planned, lambda _: 1, _FILES_TOGETHER):
             results = iter(read([path for path, output in group if isinstance(output, Path)]))
             for _, output in group:
                 result = output if isinstance(output, InputError) else next(results)
@@ -76,25 +77,3 @@ class Batch:
                 elif isinstance(output, Path):
                     write(result, output)
                     yield output
-
-    def _plan(self, suffix: str) -> Iterable[tuple[Path, Outcome]]:
-        inputs = {path.resolve() for path in self.inputs}
-        claimed: dict[str, Path] = {}
-        for path in self.inputs:
-            output = self.out_dir / f"{path.stem}{suffix}"
-            # Many file systems ignore case, and how Hangul is composed.
-            name = unicodedata.normalize("NFC", output.name).casefold()
-            if name in claimed:
-                yield path, InputError(f"{path}: has the same stem as {claimed[name]}; rename it")
-            elif output.resolve() in inputs:
-                yield (
-                    path,
-                    InputError(
-                        f"{path}: would overwrite the input {output}; choose another --out-dir"
-                    ),
-                )
-            elif output.exists() and not self.overwrite:
-                yield path, InputError(f"{path}: {output} already exists; --overwrite replaces it")
-            else:
-                yield path, output
-            claimed.setdefault(name, path)

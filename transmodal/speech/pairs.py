@@ -8,10 +8,8 @@ from typing import Any, ClassVar, Protocol
 
 from transmodal.config import Settings
 from transmodal.errors import InputError
-from transmodal.files import digest_values
 from transmodal.scoring.normalise import normalise
-
-SPLITS = ("train", "valid", "test")
+from transmodal.splits import SPLITS, fill_splits
 
 
 @dataclass(frozen=True)
@@ -72,22 +70,9 @@ def language_code(text: str) -> str:
 def complete_splits(pairs: Sequence[Pair], settings: SplitSettings, source: object) -> list[Pair]:
     """Take valid and test out of train where the corpus has none; refuse a pair in two splits."""
     _refuse_leaks(pairs, source)
-    splits = [pair.split for pair in pairs]
-    groups = [
-        group for group in _related(pairs) if all(splits[index] == "train" for index in group)
-    ]
-    # Ordered by a hash, so that the order of the rows has no say.
-    groups.sort(key=lambda group: min(digest_values(pairs[index].id) for index in group))
-    for split, share in (("test", settings.test), ("valid", settings.valid)):
-        wanted = (
-            0 if split in splits else min(settings.most_pairs, max(1, round(share * len(pairs))))
-        )
-        while wanted > 0 and groups:
-            group = groups.pop()
-            if len(group) <= len(pairs) // 3:
-                wanted -= len(group)
-                for index in group:
-                    splits[index] = split
+    ids, given = [pair.id for pair in pairs], [pair.split for pair in pairs]
+    shares = settings.valid, settings.test, settings.most_pairs
+    splits = fill_splits(ids, given, map(_traits, pairs), *shares)
     if missing := [split for split in SPLITS if split not in splits]:
         raise InputError(
             f"{source}: no pairs for {' or '.join(missing)}: there are too few that share no "
@@ -112,15 +97,3 @@ def _traits(pair: Pair) -> Iterator[Hashable]:
         yield side.audio
         if text := normalise(side.text, side.language):
             yield side.language, text
-
-
-def _related(pairs: Sequence[Pair]) -> list[list[int]]:
-    """Groups of pairs that are linked by a shared recording or sentence."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    linked = DisjointSet(range(len(pairs)))
-    first: dict[Hashable, int] = {}
-    for index, pair in enumerate(pairs):
-        for trait in _traits(pair):
-            linked.merge(index, first.setdefault(trait, index))
-    return [sorted(group) for group in linked.subsets()]

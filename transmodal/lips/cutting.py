@@ -1,0 +1,50 @@
+"""Cutting a long video where the mouth rests, into pieces of the length that a model knows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from transmodal.lips.mouths import moving_average
+
+_REST_FRAMES = 15
+_SHORTEST_FRAMES = 4  # Too few to hold a word.
+Activity = Callable[[NDArray[Any]], NDArray[Any]]  # From frames, how much goes on in each.
+
+
+@dataclass(frozen=True)
+class Piece:
+    start: int
+    frames: NDArray[Any]
+
+
+def lip_motion(mouths: NDArray[Any]) -> NDArray[Any]:
+    lips = mouths[:, 32:72, 24:72].reshape(len(mouths), 10, 4, 12, 4).mean(axis=(2, 4))
+    motion = np.abs(np.diff(lips, axis=0, prepend=lips[1:2])).mean(axis=(1, 2))
+    # A cut in the film is one large step, and is no speech.
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(motion, 1, "edge"), 3)
+    return np.asarray(np.median(windows, axis=1))
+
+
+def pieces(
+    frames: Iterable[tuple[NDArray[Any], bool]], most: int, activity: Activity = lip_motion
+) -> Iterator[Piece]:
+    """From frames that are each marked as usable or not. Only one piece is held at a time."""
+    most = max(most, 4 * _SHORTEST_FRAMES)
+    for usable, run in groupby(enumerate(frames), key=lambda each: each[1][1]):
+        held: list[NDArray[Any]] = []
+        start = 0
+        for index, (frame, _) in run if usable else ():
+            start = start if held else index
+            held.append(frame)
+            if len(held) > most:
+                window = np.stack(held)
+                busy = moving_average(activity(window), _REST_FRAMES)
+                cut = most // 4 + int(busy[most // 4 : most].argmin())
+                yield Piece(start, window[:cut])
+                start, held = start + cut, held[cut:]
+        if len(held) >= _SHORTEST_FRAMES:
+            yield Piece(start, np.stack(held))
