@@ -14,13 +14,12 @@ from transmodal.lips import require
 from transmodal.lips.store import SUMMARY_FILE, MouthCorpus
 from transmodal.lips.talking import TalkingFace
 from transmodal.recipes.lips import material
-from transmodal.recipes.lips.clips import ClipRecipe
+from transmodal.recipes.lips.clips import LONGEST_PIECE, ClipRecipe
 from transmodal.recipes.lips.config import FULL, VARIANTS, LipreadConfig
 from transmodal.recipes.training import Training
 from transmodal.stages import Stage
 
 _WEIGHTS_FILE = "weights.safetensors"
-_LONGEST_PIECE = 1.25  # Times the longest training clip.
 
 
 class LipReading(ClipRecipe[LipreadConfig]):
@@ -145,7 +144,7 @@ class LipReading(ClipRecipe[LipreadConfig]):
         longest = max(corpus.lengths[item] for item in corpus.select("train"))
         description = Description(
             config.language,
-            round(_LONGEST_PIECE * longest),
+            round(LONGEST_PIECE * longest),
             config.search,
             replace(config.model, phoneme_layers=0),
             config.language_model.model,

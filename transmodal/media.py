@@ -35,6 +35,11 @@ def open_media(path: Path) -> "InputContainer":
     return av.open(str(path.absolute()), options={"protocol_whitelist": "file"})
 
 
+def has_sound(path: Path) -> bool:
+    with open_media(path) as container:
+        return bool(container.streams.audio)
+
+
 def stream_audio(path: Path) -> Iterator[Waveform]:
     """Yield the first sound track in blocks, so that memory does not depend on its length."""
     import av

@@ -14,6 +14,7 @@ from transmodal.errors import InputError
 from transmodal.media import open_media
 
 FRAME_RATE = 25
+WHOLE = slice(None)
 Pixels = NDArray[np.uint8]  # One frame [height, width], or several [time, height, width].
 
 _DURATION_SLACK_SECONDS = 0.5

@@ -80,14 +80,15 @@ def draw_curves(axes: Any, curves: Mapping[str, Mapping[int, float]]) -> None:
 
 @contextmanager
 def plot(path: Path, title: str, x_label: str, y_label: str, height: float = 3) -> Iterator[Any]:
-    """Yield Matplotlib axes to draw labelled lines on, then save them as a PNG file."""
+    """Yield Matplotlib axes to draw labelled lines or an image on, then save them as a PNG file."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(8, height), layout="constrained")
     axes = figure.add_subplot(title=title, xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.25)
     yield axes
-    axes.legend()
+    if axes.lines:
+        axes.legend()
     with atomic_file(path) as partial:
         figure.savefig(partial, format="png", dpi=110)
 

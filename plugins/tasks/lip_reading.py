@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,25 +29,28 @@ def padded_ids(rows: Sequence[Sequence[int]]) -> Tensor:
 
 
 @dataclass
-class TextTaskConfig(FairseqDataclass):
+class ExperimentConfig(FairseqDataclass):
     data: str = field(default=MISSING, metadata={"help": "the experiment's folder"})
     shuffle_seed: int = II("common.seed")
 
 
-class TextTask(FairseqTask):
+class ExperimentTask(FairseqTask):
     source_dictionary = target_dictionary = None
 
-    def __init__(self, cfg: TextTaskConfig) -> None:
+    def __init__(self, cfg: ExperimentConfig) -> None:
         super().__init__(cfg)
         self.folder = Path(cfg.data)
-        self.spelling = Spelling(self.folder / "tokens")
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling(self.folder / "tokens")
 
     def seed_for(self, split: str) -> int | None:
         return int(self.cfg.shuffle_seed) if split == "train" else None
 
 
-@register_task("text_modelling", dataclass=TextTaskConfig)
-class TextModellingTask(TextTask):
+@register_task("text_modelling", dataclass=ExperimentConfig)
+class TextModellingTask(ExperimentTask):
     def load_dataset(self, split: str, **_: Any) -> None:
         texts = (self.folder / "text" / f"{split}.txt").read_text("utf-8").splitlines()
 
@@ -58,12 +62,12 @@ class TextModellingTask(TextTask):
 
 
 @dataclass
-class LipReadingConfig(TextTaskConfig, Mix, Distortion):
+class LipReadingConfig(ExperimentConfig, Mix, Distortion):
     pass
 
 
 @register_task("lip_reading", dataclass=LipReadingConfig)
-class LipReadingTask(TextTask):
+class LipReadingTask(ExperimentTask):
     crop = CROP  # The model says how much of it is needed.
 
     def load_dataset(self, split: str, **_: Any) -> None:

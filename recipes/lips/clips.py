@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 from transmodal.config import Settings
 from transmodal.errors import InputError
 from transmodal.files import read_json
-from transmodal.lips.clips import Clip, ClipCorpus, ClipSplits
+from transmodal.lips.clips import Clip, ClipCorpus, ClipSplits, read_clips, write_clips
 from transmodal.lips.text import cleaned
-from transmodal.manifest import read_manifest, write_manifest
 from transmodal.recipes.corpus import CorpusRecipe
 from transmodal.stages import Stage
+
+LONGEST_PIECE = 1.25  # That a model reads at once, as a multiple of its longest training clip.
 
 
 @dataclass
@@ -57,14 +58,14 @@ class ClipRecipe(CorpusRecipe[C]):
         return "\n".join(["", *lines, "", read, f"Use:  transmodal lipread CLIP --model {model}"])
 
     def clips(self) -> list[Clip]:
-        return list(read_manifest(self.at("data", "clips.jsonl"), Clip))
+        return read_clips(self.at("data"))
 
     def _list(self) -> None:
         source = self.run.corpus or self.run.corpus_name
         clips = [self._cleaned(clip) for clip in self.corpus.clips()]
         if silent := [clip.id for clip in clips if not clip.text]:
             raise InputError(f"{source}: the transcript of {silent[0]} has no words")
-        write_manifest(self.at("data", "clips.jsonl"), self.config.split.complete(clips, source))
+        write_clips(self.at("data"), self.config.split.complete(clips, source))
 
     def _cleaned(self, clip: Clip) -> Clip:
         language = self.config.language

@@ -55,7 +55,7 @@ def _aligned(
 ) -> dict[int, list[Word]]:
     from transmodal.lips.alignment import align_words
     from transmodal.lips.network import LipNetwork
-    from transmodal.lips.system import loaded
+    from transmodal.lips.parts import loaded
 
     spelling = Spelling(exp / "tokens")
     network = LipNetwork(config.model, len(spelling.tokens), len(spelling.phonemes))

@@ -24,6 +24,7 @@ def lipread(parser: ArgumentParser) -> Action:
     add("--beam", type=int, help="default: the bundle's, as for the weights")
     add("--ctc-weight", type=float, metavar="W")
     add("--lm-weight", type=float, metavar="W")
+    add("--no-sound", action="store_true", help="keep a cluster model from listening")
     add("--device", help="cpu or cuda (default: cuda if present)")
     return _run
 
@@ -32,6 +33,8 @@ def _run(given: Namespace) -> int:
     for model in given.model:
         if (system := Bundle.open(model).config.get("system")) not in ("lipread", "clusters"):
             raise InputError(f"{model}: is a {system} model, which cannot read lips")
+    if system == "clusters" and all(path.suffix.lower() == ".km" for path in given.inputs):
+        return _translate_files(_reader(given), given.inputs)
     subtitles = _subtitle_paths(given.inputs, given.srt, given.overwrite) if given.srt else {}
     from transmodal.lips.reading import Videos, srt
     from transmodal.runtime import cores
@@ -50,9 +53,17 @@ def _run(given: Namespace) -> int:
     return status
 
 
+def _translate_files(reader: Any, paths: Sequence[Path]) -> int:
+    for path in paths:
+        for number, text in enumerate(reader.translate_file(path), 1):
+            print(f"{path.stem}-{number}\t{text}")
+    return 0
+
+
 def _reader(given: Namespace) -> Any:
     options = {name: vars(given)[name] for name in ("device", "beam", "ctc_weight", "lm_weight")}
     readers = [load(model, **options) for model in given.model]
+    readers[0].listens &= not given.no_sound
     from transmodal.lips.system import Fusion
 
     return Fusion(readers, given.fusion) if len(readers) > 1 else readers[0]

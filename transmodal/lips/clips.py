@@ -7,8 +7,12 @@ from typing import Any, ClassVar, Protocol
 
 from transmodal.config import Settings
 from transmodal.errors import InputError
+from transmodal.manifest import read_manifest, write_manifest
+from transmodal.pictures import FRAME_RATE, WHOLE
 from transmodal.splits import SPLITS, fill_splits
 from transmodal.units.agreement import Span
+
+_MANIFEST = "clips.jsonl"
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,19 @@ class Clip:
     words: tuple[Span, ...] = ()  # In seconds, without the silences.
     audio: str = ""  # Where the sound is not in the video.
     clusters: tuple[int, ...] = ()  # One for each frame, where the corpus brings them.
+    window: tuple[float, float] | None = None  # Seconds, where it is only part of the video.
+
+    @property
+    def frames(self) -> slice:
+        return slice(*(round(each * FRAME_RATE) for each in self.window)) if self.window else WHOLE
+
+
+def write_clips(folder: Path, clips: Iterable[Clip]) -> None:
+    write_manifest(folder / _MANIFEST, clips)
+
+
+def read_clips(folder: Path) -> list[Clip]:
+    return list(read_manifest(folder / _MANIFEST, Clip))
 
 
 class ClipCorpus(Protocol):

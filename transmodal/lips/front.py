@@ -81,7 +81,7 @@ def published_front(weights: Mapping[str, Tensor], prefix: str) -> dict[str, Ten
         for name, weight in weights.items()
         if name.startswith(prefix)
     }
-    return state | {"stem.0.weight": state["stem.0.weight"].squeeze(1)}
+    return state | {"stem.0.weight": weights[f"{prefix}frontend3D.0.weight"].squeeze(1)}
 
 
 def front_sizes(state: Mapping[str, Tensor]) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from transmodal.errors import InputError
-from transmodal.files import atomic_file, digest
+from transmodal.files import atomic_file, digest, digest_values
 from transmodal.lips.faces import LANDMARKS, Points, follow_face
 from transmodal.lips.settings import CROP
-from transmodal.pictures import FRAME_RATE, Pixels, stated_seconds, stream_frames
+from transmodal.pictures import FRAME_RATE, WHOLE, Pixels, stated_seconds, stream_frames
 from transmodal.runtime import progress
 
 T = TypeVar("T")
@@ -73,14 +73,14 @@ class Track:
         return np.asarray(warped.reduce(fineness))
 
 
-def track_face(path: Path, cache: Path | None = None) -> Track | None:
+def track_face(path: Path, cache: Path | None = None, part: slice = WHOLE) -> Track | None:
     """None for a 96x96 video, which is a crop already."""
-    frames = stream_frames(path)
+    frames = islice(stream_frames(path), part.start, part.stop)
     if (first := next(frames, None)) is None:
         raise InputError(f"{path}: is a still picture, or too short to hold a frame")
     if first.shape == (CROP, CROP):
         return None
-    stored = cache and cache / f"{digest(path)}.{_TRACK_VERSION}.npz"
+    stored = cache and cache / f"{digest_values(digest(path), str(part), _TRACK_VERSION)}.npz"
     if stored and stored.exists():
         with np.load(stored) as arrays:
             return Track(**arrays)
@@ -94,18 +94,22 @@ def track_face(path: Path, cache: Path | None = None) -> Track | None:
     return track
 
 
-def stream_mouths(path: Path, track: Track | None) -> Iterator[tuple[Pixels, bool]]:
+def stream_mouths(
+    path: Path, track: Track | None, part: slice = WHOLE
+) -> Iterator[tuple[Pixels, bool]]:
     """Yield each frame's crop, and whether the face is in view."""
-    for index, frame in enumerate(stream_frames(path)):
+    for index, frame in enumerate(islice(stream_frames(path), part.start, part.stop)):
         yield (track.crop(frame, index), bool(track.visible[index])) if track else (frame, True)
 
 
-def read_mouths(path: Path, cache: Path | None = None, most_frames: int | None = None) -> Pixels:
+def read_mouths(
+    path: Path, cache: Path | None = None, most_frames: int | None = None, part: slice = WHOLE
+) -> Pixels:
     """The crops [time, 96, 96] of a clip whose face stays in view."""
-    if most_frames and stated_seconds(path) > most_frames / FRAME_RATE + 1:
+    if most_frames and part == WHOLE and stated_seconds(path) > most_frames / FRAME_RATE + 1:
         raise InputError(f"{path}: is longer than {most_frames / FRAME_RATE:g} s")
     crops: list[Pixels] = []
-    for crop, visible in stream_mouths(path, track_face(path, cache)):
+    for crop, visible in stream_mouths(path, track_face(path, cache, part), part):
         if not visible:
             raise InputError(f"{path}: no face is in view at {len(crops) / FRAME_RATE:.1f} s")
         if len(crops) == most_frames:

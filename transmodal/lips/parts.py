@@ -14,10 +14,13 @@ from transmodal.errors import InputError
 from transmodal.lips.network import LipNetwork
 from transmodal.lips.settings import LanguageModelShape, ReaderShape, SearchSettings
 from transmodal.lips.text import Tokens
+from transmodal.nn.packed import pack
 
 D = TypeVar("D")
+M = TypeVar("M", bound=torch.nn.Module)
 SYSTEM = "lipread"
 READER_FILE, LANGUAGE_MODEL_FILE = "reader.safetensors", "language_model.safetensors"
+_HEADER = ("format_version", "system")
 _BY_TOKEN = ("characters.ctc.", "characters.decoder.embedding.", "characters.decoder.output.")
 
 
@@ -50,7 +53,10 @@ def described(bundle: Bundle, schema: type[D], system: str) -> D:
     return validate(schema, values, str(bundle.folder / CONFIG_FILE))
 
 
-_HEADER = ("format_version", "system")
+def loaded(network: M, path: Path, device: torch.device) -> M:
+    fill(network, load_tensors(path)[0], path)
+    pack(network.to(device).eval())
+    return network
 
 
 @torch.no_grad()

@@ -59,6 +59,7 @@ class Videos:
 class VideoReader:
     language: str
     max_frames: int
+    listens = False  # Whether it uses the sound too.
 
     def read_pieces(self, found: Sequence[Any]) -> list[Reading]:
         raise NotImplementedError

@@ -10,15 +10,13 @@ import numpy as np
 
 from transmodal.errors import InputError
 from transmodal.files import read_json, write_json
-from transmodal.lips.clips import Clip
+from transmodal.lips.clips import Clip, read_clips, write_clips
 from transmodal.lips.mouths import in_processes, read_mouths
 from transmodal.lips.settings import CROP
-from transmodal.manifest import read_manifest, write_manifest
 from transmodal.pictures import FRAME_RATE, Pixels
 from transmodal.shards import Shards
 
 SUMMARY_FILE = "summary.json"
-_CLIPS_FILE = "clips.jsonl"
 
 
 @dataclass(frozen=True)
@@ -26,6 +24,10 @@ class Word:
     start: int  # Frames.
     stop: int
     text: str
+
+
+def _mouths_of(clip: Clip, cache: Path | None, most_frames: int) -> Pixels:
+    return read_mouths(Path(clip.video), cache, most_frames, clip.frames)
 
 
 def store_mouths(
@@ -38,12 +40,12 @@ def store_mouths(
 ) -> None:
     """Unusable clips are left out, up to the share `max_bad_clips`."""
     shards, allowed = Shards(folder), int(max_bad_clips * len(clips))
-    read = partial(read_mouths, cache=cache, most_frames=round(max_seconds * FRAME_RATE))
+    read = partial(_mouths_of, cache=cache, most_frames=round(max_seconds * FRAME_RATE))
     faults = 0
 
     def crop(items: range) -> Iterator[dict[str, Pixels]]:
         nonlocal faults
-        for found in in_processes(read, [Path(clips[item].video) for item in items], jobs):
+        for found in in_processes(read, [clips[item] for item in items], jobs):
             if isinstance(found, InputError):
                 faults += 1
                 if faults > allowed:
@@ -53,7 +55,7 @@ def store_mouths(
             yield {"mouths": found}
 
     content = shards.fill(len(clips), crop, "cropping")
-    write_manifest(folder / _CLIPS_FILE, clips)
+    write_clips(folder, clips)
     frames = [shards.length("mouths", item) for item in range(len(clips))]
     for split in {clip.split for clip in clips}:
         if not any(count for count, clip in zip(frames, clips, strict=True) if clip.split == split):
@@ -65,7 +67,7 @@ class MouthCorpus:
     """Reads what `store_mouths` wrote. Items are positions in `clips`."""
 
     def __init__(self, folder: Path) -> None:
-        self.clips = list(read_manifest(folder / _CLIPS_FILE, Clip))
+        self.clips = read_clips(folder)
         self.lengths: list[int] = read_json(folder / SUMMARY_FILE)["frames"]
         self._shards = Shards(folder)
 

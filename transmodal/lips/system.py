@@ -2,34 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from transmodal.bundle import Bundle, fill, load_tensors
+from transmodal.bundle import Bundle
 from transmodal.config import validate
 from transmodal.errors import InputError
 from transmodal.lips import parts
 from transmodal.lips.cutting import Piece
 from transmodal.lips.decoders import LanguageModel
 from transmodal.lips.network import LipNetwork
+from transmodal.lips.parts import loaded
 from transmodal.lips.reading import Reading, VideoReader, word_confidences
 from transmodal.lips.rover import vote
 from transmodal.lips.search import Evidence, joint_search
 from transmodal.lips.settings import SearchSettings
 from transmodal.lips.text import BLANK, Tokens, separator, words_of
-from transmodal.nn.packed import pack
 from transmodal.runtime import on_each_core, pick_device
-
-M = TypeVar("M", bound=nn.Module)
-
-
-def loaded(network: M, path: Path, device: torch.device) -> M:
-    fill(network, load_tensors(path)[0], path)
-    pack(network.to(device).eval())
-    return network
 
 
 def search_settings(stored: SearchSettings, **given: float | None) -> SearchSettings:

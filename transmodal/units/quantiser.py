@@ -85,27 +85,31 @@ def train_codebook(
     waveforms: Iterable[Waveform], settings: CodebookSettings, folder: Path, seed: int
 ) -> None:
     """Fit k-means to the first `settings.max_frames` frames of `waveforms`; read no further."""
-    from sklearn.cluster import MiniBatchKMeans
-
     features = Features(settings.features, settings.model, pick_device())
     frames, changes = _sample(waveforms, features, settings, np.random.default_rng(seed))
-    if len(frames) < settings.size:
-        raise InputError(f"{len(frames)} frames of speech are too few for {settings.size} units")
+    _require_frames(len(frames), settings.size)
     projection = (
         voice_invariant(frames, torch.cat(changes), settings.invariant_dimensions)
         if changes
         else standardising(frames)
     )
+    centroids = fit_centroids(projection(frames), settings.size, seed)
+    save_codebook(features, vars(projection) | {"centroids": centroids}, folder)
+
+
+def _require_frames(frames: int, units: int) -> None:
+    if frames < units:
+        raise InputError(f"{frames} frames of speech are too few for {units} units")
+
+
+def fit_centroids(points: Tensor, count: int, seed: int) -> Tensor:
+    from sklearn.cluster import MiniBatchKMeans
+
+    _require_frames(len(points), count)
     kmeans = MiniBatchKMeans(
-        settings.size,
-        batch_size=2048,
-        n_init=1,
-        max_iter=10,
-        max_no_improvement=None,
-        random_state=seed,
-    ).fit(projection(frames).numpy())
-    tensors = vars(projection) | {"centroids": torch.tensor(kmeans.cluster_centers_)}
-    save_codebook(features, tensors, folder)
+        count, batch_size=2048, n_init=1, max_iter=10, max_no_improvement=None, random_state=seed
+    )
+    return torch.tensor(kmeans.fit(points.numpy()).cluster_centers_)
 
 
 def save_codebook(features: Features, tensors: dict[str, Tensor], folder: Path) -> None:

@@ -1,0 +1,3 @@
+corpus: { pretrain: true }
+pieces: 5000
+search: { ctc_weight: 0.1 }
