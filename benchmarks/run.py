@@ -11,7 +11,18 @@ from pathlib import Path
 
 from transmodal.runtime import cores, keep_freed_memory
 
-BENCHMARKS = ("inference", "one-pass", "reorder", "s2st", "score", "translate", "units", "vocoder")
+BENCHMARKS = (
+    "beam",
+    "lipread",
+    "inference",
+    "one-pass",
+    "reorder",
+    "s2st",
+    "score",
+    "translate",
+    "units",
+    "vocoder",
+)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@ import torch
 from hypothesis import settings
 
 from tests.helpers import LEARNING, write_colour_pairs
+from tests.videos import write_colour_clips
 from transmodal.running import Run
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
@@ -36,3 +37,9 @@ def model(trained):
 def korean(trained):
     """Recordings of unseen Korean phrases."""
     return sorted((trained / "decode" / "ko_en" / "source").glob("*.wav"))
+
+
+@pytest.fixture(scope="session")
+def colour_clips(tmp_path_factory):
+    """A clips.tsv of drawn mouths, with words.ctm beside it."""
+    return write_colour_clips(tmp_path_factory.mktemp("colour_clips"))
