@@ -111,7 +111,10 @@ def run(arguments: Namespace) -> dict[str, Any]:
     }
     for case, size in CASES.items():
         states = rivals.states(*size)
-        searches = {"espnet": partial(rivals.espnet, states), "ours": partial(rivals.ours, states)}
+        searches: dict[str, partial[Any]] = {
+            "espnet": partial(rivals.espnet, states),
+            "ours": partial(rivals.ours, states),
+        }
         # ESPnet needs minutes for the long one.
         seconds, found = race(searches, arguments.repeats if case == "beam" else 1)
         (theirs, their_score), (ours, our_score) = found["espnet"], found["ours"][0]

@@ -13,9 +13,9 @@ from transmodal.files import atomic_folder, digest
 from transmodal.lips import require
 from transmodal.lips.store import SUMMARY_FILE, MouthCorpus
 from transmodal.lips.talking import TalkingFace
-from transmodal.recipes.lips import material
 from transmodal.recipes.lips.clips import LONGEST_PIECE, ClipRecipe
 from transmodal.recipes.lips.config import FULL, VARIANTS, LipreadConfig
+from transmodal.recipes.lips.material import write_faces, write_texts, write_words
 from transmodal.recipes.training import Training
 from transmodal.stages import Stage
 
@@ -28,10 +28,11 @@ class LipReading(ClipRecipe[LipreadConfig]):
     def check_config(self) -> None:
         require("espnet")
         config, faces = self.config, self.config.talking_faces
+        self._face: TalkingFace | None = None
         if any(phase.mix.faces for phase in config.phases):
             backend = registry.get("talking_faces", faces.kind)
             place = f"config {self.run.config}: talking_faces.model"
-            self._face: TalkingFace = backend(validate(backend.Options, faces.model, place))
+            self._face = backend(validate(backend.Options, faces.model, place))
         self._init = Bundle.open(self.run.init) if self.run.init else None
         if self._init:
             from transmodal.lips import parts
@@ -52,20 +53,22 @@ class LipReading(ClipRecipe[LipreadConfig]):
             self.mouths_stage(source),
             Stage("tokens", "choose the tokens and phonemes", self._spell,
                   [at("tokens"), at("text")], spelling, [at("data")]),
+            Stage("words", "align the training clips' words", partial(write_words, config, at()),
+                  [at("words")], spelling[1], [at("data"), mouths]),
             Stage("language_model", "train the language model", modelling.start,
                   [modelling.folder], [modelling.model, modelling.settings, config.seed],
                   [at("tokens"), at("text")], shlex.join(modelling.command())),
         ]
+        material = [mouths, at("tokens"), at("words")]
+        if self._face:
+            stages.append(Stage("faces", "make talking faces say new sentences",
+                                partial(write_faces, self._face, config, at()), [at("faces")],
+                                [faces, texts, config.seed], material))
         for name in config.variants:
             earlier: list[Path] = []
             for number in range(1, len(config.phases) + 1):
-                training, inputs = self._training(name, number), [at("data"), mouths, at("tokens")]
-                if training.model["faces"]:
-                    if not any(stage.name == "faces" for stage in stages):
-                        stages.append(Stage("faces", "make talking faces say new sentences",
-                                            partial(self._animate, *earlier), [at("faces")],
-                                            [faces, texts, config.seed], inputs + earlier))
-                    inputs = [*inputs, at("faces", SUMMARY_FILE)]
+                training = self._training(name, number)
+                inputs = material + [at("faces", SUMMARY_FILE)] * bool(training.model["faces"])
                 learning = {key: each for key, each in training.model.items() if "init_" not in key}
                 starting = earlier or ([self._init.folder] if self._init else [])
                 stages.append(Stage(f"{name}/phase{number}", "train the reader",
@@ -125,10 +128,7 @@ class LipReading(ClipRecipe[LipreadConfig]):
         return Training(self.at(), folder, model, settings, seed, self.run, phase.averaged)
 
     def _spell(self) -> None:
-        material.write_texts(self.clips(), self.config, self.at())
-
-    def _animate(self, weights: Path | None = None) -> None:
-        material.write_faces(self._face, self.config, self.at(), weights)
+        write_texts(self.clips(), self.config, self.at())
 
     def _train(self, training: Training) -> None:
         if not training.is_finished():

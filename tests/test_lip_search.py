@@ -1,16 +1,18 @@
 import itertools
 import math
 
+import numpy as np
 import pytest
 import torch
 from beam import Rivals, Sizes
 from hypothesis import given, strategies
 
+from transmodal.lips.alignment import best_path
 from transmodal.lips.reading import Cue, srt, word_confidences
 from transmodal.lips.rover import vote
 from transmodal.lips.settings import LanguageModelShape, SearchSettings, TransformerShape
 from transmodal.lips.text import Tokens, cleaned, phonemes_of
-from transmodal.nn.ctc_search import PrefixScorer, forced_alignment
+from transmodal.nn.ctc_search import PrefixScorer
 
 SMALL = Sizes(80, TransformerShape(32, 2, 48), 2, LanguageModelShape(32, 2, 48, 0, 16, 2))
 
@@ -33,15 +35,18 @@ def test_prefix_scores_are_sums_over_all_paths(tokens):
         assert total == pytest.approx(math.log(sum(map(math.exp, matching))), abs=1e-4)
 
 
-@pytest.mark.parametrize("tokens", [[1, 1, 2], [2], [2, 1, 2, 1]])
-def test_forced_alignment_is_the_best_path(tokens):
-    scores = torch.randn(6, 3).log_softmax(dim=1)
-    best = max((each for each in paths(scores) if each[1] == tokens), key=lambda each: each[2])[0]
-    found = [0] * 6
-    for token, (first, last) in zip(tokens, forced_alignment(scores, tokens), strict=True):
-        found[first : last + 1] = [token] * (last + 1 - first)
-    assert tuple(found) == best
-    assert forced_alignment(scores, [1] * 4) is None
+@given(strategies.integers(0, 999), strategies.integers(1, 6))
+def test_alignment_finds_the_best_of_all_paths(seed, frames):
+    scores = np.random.default_rng(seed).normal(size=(frames, 6))
+    optional = np.array([True, False, False, True, False, True])
+    legal = [
+        path
+        for path in itertools.combinations_with_replacement(range(6), frames)
+        if {1, 2, 4} <= set(path)
+    ]
+    best = max(legal, key=lambda path: scores[range(frames), path].sum(), default=None)
+    found = best_path(scores, optional)
+    assert best == (found if found is None else tuple(found))
 
 
 @pytest.mark.parametrize(("beam", "ctc", "lm"), [(8, 0.3, 0.3), (20, 0.5, 0.1), (60, 0.9, 0.5)])

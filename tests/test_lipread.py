@@ -10,6 +10,7 @@ import transmodal
 from tests.helpers import cli, results_of
 from tests.videos import REST_FRAMES, WORD_FRAMES, rest, say, write_video
 from transmodal.bundle import Bundle, load_tensors
+from transmodal.lips import alignment
 from transmodal.lips.decoders import IGNORED
 from transmodal.lips.lessons import Lessons
 from transmodal.lips.network import LipNetwork
@@ -24,8 +25,9 @@ from transmodal.running import Run
 LEARNING = [
     "model={width: 48, dropout: 0}",
     "training={updates: 500, learning_rate: 0.006, warmup: 20, save_every: 50}",
-    "phases=[{updates: 0.6, learning_rate: 1, averaged: 1, mix: {clips: 10}}, {updates: 0.4, "
-    "learning_rate: 0.5, averaged: 2, mix: {clips: 4, speed: 1, faces: 1, still: 1}}]",
+    "phases=[{updates: 0.6, learning_rate: 1, averaged: 1, mix: {clips: 5, excerpts: 5}}, "
+    "{updates: 0.4, learning_rate: 0.5, averaged: 2, "
+    "mix: {clips: 4, speed: 1, faces: 1, still: 1}}]",
     "talking_faces.count=200",
     "language_model.training={updates: 80, save_every: 40}",
 ]
@@ -66,13 +68,22 @@ def test_talking_faces_say_new_sentences_but_no_held_out_one(learned):
     corpus = MouthCorpus(learned / "mouths")
     faces, said = Faces(learned / "faces", corpus), {clip.text: clip.split for clip in corpus.clips}
     assert {said.get(text, "new") for text in faces.texts} == {"train", "new"}
-    # The words were found by the first phase's model; each cut must hold its word's widest mouth.
     for item, text in list(enumerate(faces.texts))[:20]:
         opened = (faces.frames(item) < 90).sum(axis=(1, 2))
         widest = max(
             (np.array(say([word])[0]) < 90).sum(axis=(1, 2)).max() for word in text.split()
         )
         assert opened.max() >= 0.8 * widest
+
+
+@pytest.mark.parametrize("listens", [True, False])
+def test_words_are_aligned_by_sound_or_by_lips(learned, monkeypatch, listens):
+    monkeypatch.setattr(alignment, "has_sound", lambda path: listens)
+    corpus = MouthCorpus(learned / "mouths")
+    clips = alignment.aligned_clips(corpus, lambda text: [(word, word) for word in text.split()])
+    found = 25 * np.array([[word[:2] for word in clips[i].words] for i in corpus.select("train")])
+    true = REST_FRAMES + WORD_FRAMES * np.array([[0, 1], [1, 2], [2, 3]])
+    assert np.abs(found - true).mean() < 1.5
 
 
 def test_a_phase_ends_on_the_mean_of_its_last_checkpoints(learned):

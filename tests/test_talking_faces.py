@@ -8,7 +8,7 @@ from tests.source_tree import ROOT
 from tests.videos import portrait, write_video
 from transmodal import InputError
 from transmodal.lips.clips import Clip
-from transmodal.lips.store import MouthCorpus, Word, store_mouths
+from transmodal.lips.store import MouthCorpus, store_mouths
 from transmodal.lips.talking import Script
 from transmodal.lips.talking.resequencing import Resequencer
 from transmodal.lips.talking.sadtalker import SadTalker
@@ -48,7 +48,11 @@ write_video(name + ".mp4", [Image.open(given.source_image).convert("L")] * frame
 def corpus(tmp_path_factory):
     folder = tmp_path_factory.mktemp("portraits")
     video = str(write_video(folder / "a b;c.mp4", [portrait()] * 6))
-    clips = [Clip("a", "train", video, "one two", "s"), Clip("b", "test", video, "two one", "s")]
+    words = (0.04, 0.12, "one"), (0.12, 0.2, "two")
+    clips = [
+        Clip("a", "train", video, "one two", "s", words),
+        Clip("b", "test", video, "two one", "s"),
+    ]
     store_mouths(clips, folder / "mouths", 30, 0, None, 1)
     return MouthCorpus(folder / "mouths")
 
@@ -59,7 +63,7 @@ def sadtalker(folder, corpus, ending="", timeout=60):
     face = SadTalker(
         SadTalker.Options(str(folder), sys.executable, arguments=arguments, timeout=timeout)
     )
-    face.study(corpus, {})
+    face.study(corpus)
     return face
 
 
@@ -108,7 +112,7 @@ def test_a_missing_install_is_told_at_once(tmp_path):
 
 def test_resequencing_puts_the_speakers_words_in_the_new_order(corpus):
     face, rng = Resequencer(Resequencer.Options()), np.random.default_rng(0)
-    face.study(corpus, {0: [Word(1, 3, "one"), Word(3, 5, "two")]})
+    face.study(corpus)
     assert face.animate(replace(SCRIPT, words=["two", "one"]), rng) == [(0, 3, 5), (0, 1, 3)]
     with pytest.raises(InputError, match="no aligned take of 'three'"):
         face.animate(replace(SCRIPT, words=["three"]), rng)

@@ -48,9 +48,10 @@ pretraining: # It sees no text: it predicts the clusters of the teacher, which h
     options: []
 
 substitution: 0.1 # The share of training IDs that are replaced at random.
+splicing: 0.8 # The share of sentences that are joined from three, if the corpus is aligned.
 translator: { units: 128, layers: 2, dropout: 0.2, ctc_share: 0.5, smoothing: 0.1 }
 training: # The checkpoint that does best on the validation clips is kept.
-  updates: 1500
+  updates: 1200
   batch_size: 32
   max_tokens: 4000
   optimizer: adamw

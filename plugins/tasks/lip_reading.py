@@ -71,7 +71,8 @@ class LipReadingTask(ExperimentTask):
     crop = CROP  # The model says how much of it is needed.
 
     def load_dataset(self, split: str, **_: Any) -> None:
-        corpus, seed = MouthCorpus(self.folder / "mouths"), self.seed_for(split)
+        corpus = MouthCorpus(self.folder / "mouths", self.folder / "words")
+        seed = self.seed_for(split)
         faces = Faces(self.folder / "faces", corpus) if self.cfg.faces else None
         lessons = Lessons(corpus, faces, self.spelling.language, seed or 0)
         examples: list[Example]

@@ -37,6 +37,7 @@ class ClustersConfig(ClipConfig):
     pretraining: Pretraining
     noise: Noise
     substitution: float
+    splicing: float
     translator: LstmShape
     training: TrainingSettings
     search: SearchSettings

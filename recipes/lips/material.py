@@ -1,19 +1,17 @@
-"""What the lipread recipe makes to train on, beside the clips: texts and talking faces."""
+"""What the lipread recipe makes to train on, beside the clips: texts, alignments and faces."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from transmodal.errors import InputError
 from transmodal.files import read_text, write_text
-from transmodal.lips.clips import Clip
-from transmodal.lips.spelling import Spelling, write_spelling
-from transmodal.lips.store import MouthCorpus, Word
+from transmodal.lips.clips import Clip, write_clips
+from transmodal.lips.spelling import write_spelling
+from transmodal.lips.store import MouthCorpus
 from transmodal.lips.talking import TalkingFace
 from transmodal.lips.talking.scripts import given_lines, write_scripts
 from transmodal.lips.talking.store import store_faces
-from transmodal.lips.text import cleaned
+from transmodal.lips.text import cleaned, phonemes_of, words_of
 from transmodal.recipes.lips.config import LipreadConfig
-from transmodal.runtime import pick_device, progress
 
 
 def write_texts(clips: Sequence[Clip], config: LipreadConfig, exp: Path) -> None:
@@ -33,34 +31,19 @@ def write_texts(clips: Sequence[Clip], config: LipreadConfig, exp: Path) -> None
         )
 
 
-def write_faces(face: TalkingFace, config: LipreadConfig, exp: Path, weights: Path | None) -> None:
-    """`weights` are the previous phase's, which align the clips that the corpus does not."""
-    corpus = MouthCorpus(exp / "mouths")
-    words = {item: corpus.words(item) for item in corpus.select("train") if face.needs_words}
-    if unaligned := [item for item, found in words.items() if not found]:
-        if weights:
-            words |= _aligned(corpus, unaligned, config, exp, weights)
-        elif len(unaligned) == len(words):
-            raise InputError(
-                f"{config.talking_faces.kind} needs word alignments, and the corpus has none; "
-                "start with a phase without faces, whose model will align it"
-            )
-    face.study(corpus, words)
+def write_words(config: LipreadConfig, exp: Path) -> None:
+    from transmodal.lips.alignment import aligned_clips
+
+    def pronounce(text: str) -> list[tuple[str, Sequence[str]]]:
+        """Without a phoneme branch, the language may have no phonemes; letters serve then."""
+        words, language = words_of(text, config.language), config.language
+        return [(w, phonemes_of(w, language) if config.model.phoneme_layers else w) for w in words]
+
+    write_clips(exp / "words", aligned_clips(MouthCorpus(exp / "mouths"), pronounce))
+
+
+def write_faces(face: TalkingFace, config: LipreadConfig, exp: Path) -> None:
+    corpus = MouthCorpus(exp / "mouths", exp / "words")
+    face.study(corpus)
     scripts = write_scripts(corpus, config.talking_faces, config.language, config.seed)
     store_faces(face, scripts, exp / "faces", config.seed)
-
-
-def _aligned(
-    corpus: MouthCorpus, items: Sequence[int], config: LipreadConfig, exp: Path, weights: Path
-) -> dict[int, list[Word]]:
-    from transmodal.lips.alignment import align_words
-    from transmodal.lips.network import LipNetwork
-    from transmodal.lips.parts import loaded
-
-    spelling = Spelling(exp / "tokens")
-    network = LipNetwork(config.model, len(spelling.tokens), len(spelling.phonemes))
-    loaded(network, weights, pick_device())
-    return {
-        item: align_words(network, spelling, corpus.frames(item), corpus.clips[item].text)
-        for item in progress(items, "aligning")
-    }

@@ -42,7 +42,10 @@ def write_report(
     results = _add_scores(report, valid, test, config.language)
     report.heading("Test clips, as the model sees them")
     samples = zip(corpus.select("test")[:_SAMPLES], test[REFERENCE], test[FULL], strict=False)
-    rows = [[Film(corpus.frames(item), corpus.clips[item].id), *texts] for item, *texts in samples]
+    rows = [
+        (Film(corpus.frames(item), corpus.clips[item].id), said, read)
+        for item, said, read in samples
+    ]
     report.table(["Mouth", "Said", "Read"], rows)
     _add_faces(report, corpus, exp / "faces", config)
     add_losses(report, exp / "plots", {title: each.losses() for title, each in trainings.items()})
@@ -87,5 +90,5 @@ def _add_faces(report: Report, corpus: MouthCorpus, folder: Path, config: Liprea
         made = [item for item, length in enumerate(faces.lengths) if length]
         report.heading("Talking faces")
         report.paragraph(f"{len(made)} synthetic training clips, by {config.talking_faces.kind}.")
-        rows = [[Film(faces.frames(item)), faces.texts[item]] for item in made[:_SAMPLES]]
+        rows = [(Film(faces.frames(item)), faces.texts[item]) for item in made[:_SAMPLES]]
         report.table(["Mouth", "Text"], rows)

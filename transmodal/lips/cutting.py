@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from transmodal.lips.measures import lip_motion
 from transmodal.lips.mouths import moving_average
 
 _REST_FRAMES = 15
@@ -19,14 +20,6 @@ Activity = Callable[[NDArray[Any]], NDArray[Any]]  # From frames, how much goes 
 class Piece:
     start: int
     frames: NDArray[Any]
-
-
-def lip_motion(mouths: NDArray[Any]) -> NDArray[Any]:
-    lips = mouths[:, 32:72, 24:72].reshape(len(mouths), 10, 4, 12, 4).mean(axis=(2, 4))
-    motion = np.abs(np.diff(lips, axis=0, prepend=lips[1:2])).mean(axis=(1, 2))
-    # A cut in the film is one large step, and is no speech.
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(motion, 1, "edge"), 3)
-    return np.asarray(np.median(windows, axis=1))
 
 
 def pieces(

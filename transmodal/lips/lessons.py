@@ -39,13 +39,11 @@ class Lessons:
 
     def plan(self, mix: Mix) -> list[Example]:
         corpus, train = self._corpus, self._corpus.select("train")
-        typical = np.median([corpus.lengths[item] for item in train])
-        short = [item for item in train if corpus.words(item) or corpus.lengths[item] <= typical]
         made = np.flatnonzero(self._faces.lengths).tolist() if self._faces else []
         examples = [
             *self._drawn(self._trimmed, train, mix.clips),
             *self._drawn(self._trimmed, corpus.select("valid"), mix.valid_clips),
-            *self._drawn(self._excerpt, short, mix.excerpts),
+            *self._drawn(self._excerpt, train, mix.excerpts),
             *self._drawn(self._synthetic, made, mix.faces),
             *self._drawn(self._still, train, mix.still),
             *(
@@ -65,7 +63,7 @@ class Lessons:
         frames = self._corpus.frames(example.item, example.start, example.stop)
         if example.length == len(frames):
             return frames
-        return frames[np.linspace(0, len(frames) - 1, example.length).round().astype(int)]
+        return frames.take(np.linspace(0, len(frames) - 1, example.length).round().astype(int), 0)
 
     def _drawn(
         self, make: Callable[[int], Example], items: Sequence[int], times: float

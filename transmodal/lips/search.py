@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -48,8 +48,8 @@ class _Joint:
         self._candidates, self._end = int(_CANDIDATES_PER_BEAM * beam), end
 
     def step(self, tokens: Tensor) -> Tensor:
-        scores = sum(weight * each.step(tokens) for weight, each in self.writers)
-        if self.prefixes and isinstance(scores, Tensor) and self._candidates <= self._end:
+        scores: Any = sum(weight * each.step(tokens) for weight, each in self.writers)
+        if self.prefixes and self.writers and self._candidates <= self._end:
             # As in ESPnet, CTC chooses only among the writers' favourites, and the end.
             ending = scores[:, :, self._end].clone()
             best, places = scores.topk(self._candidates)

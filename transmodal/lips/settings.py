@@ -84,7 +84,7 @@ class Mix(Settings):
 
     clips: float = 1.0
     valid_clips: float = 0.0
-    excerpts: float = 0.0  # Of one to three words; without alignments, the shorter clips.
+    excerpts: float = 0.0  # Of one to three words.
     speed: float = 0.0  # Each clip at 0.9 and at 1.1 times its speed.
     faces: float = 0.0
     still: float = 0.0  # A silent mouth from each clip, with no text.

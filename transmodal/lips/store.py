@@ -66,8 +66,9 @@ def store_mouths(
 class MouthCorpus:
     """Reads what `store_mouths` wrote. Items are positions in `clips`."""
 
-    def __init__(self, folder: Path) -> None:
-        self.clips = read_clips(folder)
+    def __init__(self, folder: Path, aligned: Path | None = None) -> None:
+        """`aligned` holds the same clips with their words found."""
+        self.clips = read_clips(aligned or folder)
         self.lengths: list[int] = read_json(folder / SUMMARY_FILE)["frames"]
         self._shards = Shards(folder)
 

@@ -1,9 +1,7 @@
-"""Searching CTC outputs: prefix scores for a beam search, and forced alignment."""
+"""CTC prefix scores, for a beam search."""
 
 import math
-from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -68,28 +66,3 @@ def _stay_or_enter(entering: Tensor, emitting: Tensor) -> Tensor:
     emitted = emitting.cumsum(dim=2)
     solved = emitted + (entering - emitted + emitting).logcumsumexp(dim=2)
     return functional.pad(solved, (1, 0), value=-math.inf)
-
-
-def forced_alignment(scores: Tensor, tokens: Sequence[int]) -> list[tuple[int, int]] | None:
-    """Each token's first and last frame on the best path through `scores` [time, tokens]."""
-    states = np.zeros(2 * len(tokens) + 1, int)
-    states[1::2] = tokens
-    emissions = scores.cpu().numpy()[:, states]
-    skipping = np.where(states != np.roll(states, 2), 0, -np.inf)
-    best = np.where(np.arange(len(states)) == 0, 0.0, -np.inf)
-    moves = []
-    for emission in emissions:
-        shifted = np.pad(best, (2, 0), constant_values=-np.inf)
-        ways = np.stack([best, shifted[1:-1], shifted[:-2] + skipping])
-        moves.append(ways.argmax(axis=0))
-        best = ways.max(axis=0) + emission
-    state = len(states) - 1 - int(best[::-1][:2].argmax())
-    if best[state] == -np.inf:
-        return None  # Too few frames.
-    path = []
-    for move in reversed(moves):
-        path.append(state)
-        state -= move[state]
-    own = np.arange(1, len(states), 2)
-    first, stop = (np.searchsorted(path[::-1], own, side) for side in ("left", "right"))
-    return list(zip(first.tolist(), (stop - 1).tolist(), strict=True))

@@ -67,7 +67,7 @@ class AttentionMap:
     def add(
         self, tokens: Sequence[int], clusters: Integers, attention: NDArray[np.float32]
     ) -> None:
-        np.add.at(self.totals, np.ix_(tokens, clusters), attention)
+        np.add.at(self.totals, np.ix_(np.array(tokens), clusters), attention)
 
     def attended(self) -> Integers:
         """The clusters that drew at least one token's worth of attention."""

@@ -17,6 +17,7 @@ from transmodal.files import read_json, write_json
 from transmodal.lips.clusters.avhubert import AvHubert, filterbanks
 from transmodal.lips.clusters.scenes import FRAME_SAMPLES, Scene
 from transmodal.lips.clusters.settings import AvHubertShape
+from transmodal.lips.measures import lip_shapes
 from transmodal.lips.parts import described, loaded
 from transmodal.lips.search import device_of
 
@@ -109,7 +110,7 @@ class SpeechEncoder:
 
 
 class DctEncoder(nn.Module):
-    """The lips' lowest cosine coefficients, and how they change. It has no model."""
+    """`lip_shapes` as features. It has no model."""
 
     sees, hears, centroids = True, False, None
 
@@ -117,13 +118,8 @@ class DctEncoder(nn.Module):
         super().__init__()
 
     def encode(self, scene: Scene) -> Tensor:
-        from scipy.fft import dctn
-
         assert scene.mouths is not None
-        lowest = dctn(scene.mouths[:, 28:76, 20:76].astype("f4"), axes=(1, 2))[:, :6, :5:2]
-        shapes = torch.tensor(lowest).flatten(1)
-        change = shapes.diff(dim=0, prepend=shapes[:1])
-        return torch.cat([shapes - shapes.mean(dim=0), change], dim=1)
+        return torch.from_numpy(lip_shapes(scene.mouths))
 
     def save(self, folder: Path) -> None:
         folder.mkdir()

@@ -32,13 +32,17 @@ def fitted(sound: Waveform, frames: int | None = None) -> Waveform:
     return np.pad(sound[:count], (0, max(0, count - len(sound))))
 
 
+def read_sound(clip: Clip, frames: int | None = None) -> Waveform:
+    whole = fitted(read_audio(Path(clip.audio or clip.video))).reshape(-1, FRAME_SAMPLES)
+    return fitted(whole[clip.frames].ravel(), frames)
+
+
 def store_sound(clips: Sequence[Clip], mouths: MouthCorpus | None, folder: Path, jobs: int) -> None:
     def decoded(item: int) -> dict[str, NDArray[Any]]:
-        frames, clip = mouths and mouths.lengths[item], clips[item]
+        frames = mouths.lengths[item] if mouths else None
         if frames == 0:  # Its picture was unusable.
             return {"sound": np.zeros(0, np.int16)}
-        whole = fitted(read_audio(Path(clip.audio or clip.video))).reshape(-1, FRAME_SAMPLES)
-        return {"sound": to_pcm(fitted(whole[clip.frames].ravel(), frames))}
+        return {"sound": to_pcm(read_sound(clips[item], frames))}
 
     def decode(items: range) -> Iterator[dict[str, NDArray[Any]]]:
         return in_threads(decoded, items, jobs)
@@ -76,5 +80,5 @@ class Scenes:
         for item in rng.choice(self._train, _BABBLERS).tolist():
             other = from_pcm(self._sound.get("sound", item))
             babble += np.resize(np.roll(other, rng.integers(len(other))), len(sound))
-        gain = np.sqrt((sound @ sound) / max(babble @ babble, 1e-9) / 10 ** (snr / 10))
+        gain = np.sqrt(float(sound @ sound) / max(float(babble @ babble), 1e-9) / 10 ** (snr / 10))
         return np.asarray(sound + gain * babble, np.float32)

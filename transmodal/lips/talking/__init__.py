@@ -1,12 +1,12 @@
 """Talking faces: new training clips, in which a known speaker says something else."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from transmodal.lips.store import MouthCorpus, Word
+from transmodal.lips.store import MouthCorpus
 from transmodal.media import Waveform
 from transmodal.pictures import Pixels
 
@@ -31,12 +31,11 @@ class TalkingFace(Protocol):
     """Registered in `transmodal.talking_faces`. Building one checks that it can run."""
 
     Options: ClassVar[type[Any]]
-    needs_words: ClassVar[bool]  # Whether the training clips must be aligned for it.
 
     def __init__(self, options: Any) -> None: ...
 
-    def study(self, corpus: MouthCorpus, words: Mapping[int, Sequence[Word]]) -> None:
-        """Meet the training clips, and their words if it needs them."""
+    def study(self, corpus: MouthCorpus) -> None:
+        """Meet the clips, whose words are aligned. Only those that train may be used."""
 
     def animate(self, script: Script, rng: np.random.Generator) -> Pixels | list[Cut]:
         """The mouth that says `script`. An InputError skips it."""

@@ -1,7 +1,6 @@
 """A talking face made of the speaker's own words, put in a new order."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,15 +9,13 @@ from numpy.typing import NDArray
 
 from transmodal.config import Settings
 from transmodal.errors import InputError
-from transmodal.lips.store import MouthCorpus, Word
+from transmodal.lips.store import MouthCorpus
 from transmodal.lips.talking import Cut, Script
 
 _LONGEST_MARGIN = 10  # Frames of silence around the sentence.
 
 
 class Resequencer:
-    needs_words = True
-
     @dataclass
     class Options(Settings):
         candidates: int = 4  # Takes of each word that are tried, for the one that joins best.
@@ -31,9 +28,10 @@ class Resequencer:
         self._takes: dict[tuple[str, str], list[Cut]] = defaultdict(list)
         self._thumbnail = lru_cache(1 << 16)(self._read_thumbnail)
 
-    def study(self, corpus: MouthCorpus, words: Mapping[int, Sequence[Word]]) -> None:
-        self._corpus, self._words = corpus, words
-        for item, own in words.items():
+    def study(self, corpus: MouthCorpus) -> None:
+        self._corpus = corpus
+        self._words = {item: corpus.words(item) for item in corpus.select("train")}
+        for item, own in self._words.items():
             for word in (each for each in own if each.stop > each.start):
                 speaker = corpus.clips[item].speaker
                 self._takes[speaker, word.text].append(Cut(item, word.start, word.stop))

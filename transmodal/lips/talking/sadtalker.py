@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -16,7 +15,7 @@ from transmodal.config import Settings
 from transmodal.errors import InputError
 from transmodal.lips.mouths import read_mouths
 from transmodal.lips.settings import CROP
-from transmodal.lips.store import MouthCorpus, Word
+from transmodal.lips.store import MouthCorpus
 from transmodal.lips.talking import Script
 from transmodal.media import SAMPLE_RATE, write_wav
 from transmodal.pictures import FRAME_RATE, Pixels, stream_frames
@@ -25,8 +24,6 @@ _LENGTH_SLACK_SECONDS = 0.3
 
 
 class SadTalker:
-    needs_words = False
-
     @dataclass
     class Options(Settings):
         folder: str  # It holds inference.py.
@@ -44,7 +41,7 @@ class SadTalker:
             raise InputError(f"{options.python}: no such program; name SadTalker's Python")
         self._python = Path(python).absolute()
 
-    def study(self, corpus: MouthCorpus, words: Mapping[int, Sequence[Word]]) -> None:
+    def study(self, corpus: MouthCorpus) -> None:
         self._corpus = corpus
 
     def animate(self, script: Script, rng: np.random.Generator) -> Pixels:
