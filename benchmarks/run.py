@@ -30,7 +30,9 @@ def main() -> None:
     parser.add_argument("name", choices=BENCHMARKS)
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--repeats", type=int, default=2, help="the best of these runs counts")
-    parser.add_argument("--exp", type=Path, help="a finished s2st experiment (inference needs one)")
+    parser.add_argument(
+        "--exp", type=Path, help="a finished experiment (inference and lipread need one)"
+    )
     parser.add_argument("--corpus", type=Path, help="reorder: a folder of CoNLL-U treebanks")
     parser.add_argument("--reorderer", default="parser", help="reorder: KIND[:MODEL]")
     parser.add_argument("--sentences", type=int, help="reorder: only the first so many")

@@ -7,6 +7,7 @@ from tests.videos import portrait, write_video
 from transmodal import InputError
 from transmodal.lips import mouths
 from transmodal.lips.cutting import pieces
+from transmodal.lips.measures import lip_motion
 from transmodal.lips.mouths import Track, read_mouths, stream_mouths, track_face
 from transmodal.pictures import stream_frames
 
@@ -80,7 +81,7 @@ def test_jitter_is_smoothed_and_short_gaps_are_bridged():
 def test_a_face_that_leaves_gives_no_pieces_meanwhile(tmp_path):
     face, wall = np.asarray(portrait()), np.full((240, 240), 90, np.uint8)
     path = write_video(tmp_path / "a.mp4", [face] * 12 + [wall] * 60 + [face] * 12)
-    found = list(pieces(stream_mouths(path, track_face(path)), 100))
+    found = list(pieces(stream_mouths(path, track_face(path)), 100, lip_motion))
     assert [piece.start for piece in found] == [0, 60]
     with pytest.raises(InputError, match=r"no face is in view at 0\.9 s"):
         read_mouths(path)

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from transmodal.lips.clips import Clip
 from transmodal.lips.clusters.scenes import read_sound
-from transmodal.lips.measures import lip_motion, lip_shapes
-from transmodal.lips.mouths import moving_average
+from transmodal.lips.measures import active_span, lip_motion, lip_shapes
 from transmodal.lips.store import MouthCorpus
 from transmodal.media import has_sound
 from transmodal.pictures import FRAME_RATE
@@ -102,7 +101,7 @@ class _Aligner:
             states += [self._classes.setdefault(name, len(self._classes)) for name in names]
             states.append(_SILENCE)
         classes, words = np.array(states), [word for word, _ in pronounced]
-        labels = _flat_start(moving_average(activity, 5), classes[classes != _SILENCE])
+        labels = _flat_start(activity, classes[classes != _SILENCE])
         centred = features - features.mean(axis=0)
         return _Utterance(item, centred, parts * FRAME_RATE, words, classes, labels)
 
@@ -134,9 +133,8 @@ class _Aligner:
 
 def _flat_start(activity: Floats, classes: Integers) -> Integers:
     """Equal shares of the stretch from the first active frame to the last."""
-    active = np.flatnonzero(activity >= np.percentile(activity, [10, 95]).mean())
-    labels, count = np.full(len(activity), _SILENCE), active[-1] + 1 - active[0]
-    labels[active[0] : active[-1] + 1] = classes[np.arange(count) * len(classes) // count]
+    labels, (start, stop) = np.full(len(activity), _SILENCE), active_span(activity)
+    labels[start:stop] = classes[np.arange(stop - start) * len(classes) // (stop - start)]
     return labels
 
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from transmodal.lips.measures import lip_motion
-from transmodal.lips.mouths import moving_average
+from transmodal.lips.measures import moving_average
 
 _REST_FRAMES = 15
 _SHORTEST_FRAMES = 4  # Too few to hold a word.
@@ -23,7 +22,7 @@ class Piece:
 
 
 def pieces(
-    frames: Iterable[tuple[NDArray[Any], bool]], most: int, activity: Activity = lip_motion
+    frames: Iterable[tuple[NDArray[Any], bool]], most: int, activity: Activity
 ) -> Iterator[Piece]:
     """From frames that are each marked as usable or not. Only one piece is held at a time."""
     most = max(most, 4 * _SHORTEST_FRAMES)

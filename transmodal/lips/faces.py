@@ -25,7 +25,7 @@ _SURROUNDINGS = 1.7  # How much is searched around the last face, in face widths
 
 
 @cache
-def _models() -> tuple[Any, Any]:
+def dlib_models() -> tuple[Any, Any]:
     require("dlib")
     require("face_recognition_models")
     import dlib
@@ -61,7 +61,7 @@ def _largest_face(picture: Image.Image, region: Points, scale: float) -> Points 
     region = np.clip(region, 0, picture.size * 2)
     width, height = np.maximum(1, np.round((region[2:] - region[:2]) * scale)).astype(int)
     part = picture.resize((width, height), Image.Resampling.BILINEAR, tuple(region), 2)
-    face = max(_models()[0](np.array(part)), key=lambda each: each.area(), default=None)
+    face = max(dlib_models()[0](np.array(part)), key=lambda each: each.area(), default=None)
     if face is None:
         return None
     corners = np.array([face.left(), face.top(), face.right(), face.bottom()])
@@ -89,5 +89,5 @@ def _near(picture: Image.Image, box: Points) -> Points | None:
 def _landmarks(frame: Pixels, box: Points) -> Points:
     import dlib
 
-    shape = _models()[1](frame, dlib.rectangle(*box.round().astype(int).tolist()))
+    shape = dlib_models()[1](frame, dlib.rectangle(*box.round().astype(int).tolist()))
     return np.array([(point.x, point.y) for point in shape.parts()], float)

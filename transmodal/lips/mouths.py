@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from PIL import Image
 from transmodal.errors import InputError
 from transmodal.files import atomic_file, digest, digest_values
 from transmodal.lips.faces import LANDMARKS, Points, follow_face
+from transmodal.lips.measures import moving_average
 from transmodal.lips.settings import CROP
 from transmodal.pictures import FRAME_RATE, WHOLE, Pixels, stated_seconds, stream_frames
 from transmodal.runtime import progress
@@ -30,11 +31,6 @@ _MOUTH = slice(48, LANDMARKS)
 _SMOOTHING_FRAMES = 13
 _LONGEST_BRIDGED_GAP = FRAME_RATE
 _TRACK_VERSION = 1
-
-
-def moving_average(values: NDArray[Any], window: int) -> NDArray[Any]:
-    """Over an odd `window`, holding the values at the ends."""
-    return np.convolve(np.pad(values, window // 2, "edge"), np.ones(window) / window, "valid")
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import NDArray
+
 from transmodal.errors import InputError
 from transmodal.lips.cutting import Piece, pieces
+from transmodal.lips.measures import active_span, lip_motion
 from transmodal.lips.mouths import Track, in_processes, stream_mouths, track_face
+from transmodal.lips.text import separator
 from transmodal.pictures import FRAME_RATE
 from transmodal.runtime import cores, in_groups, progress
 
 BATCH_FRAMES = 1200
-_CUE_MARGIN_FRAMES = 3
+_CUE_MARGIN_FRAMES = 5
 PathLike = str | os.PathLike[str]
 
 
@@ -26,8 +30,6 @@ class Reading:
 
     text: str
     confidences: Sequence[float] = ()  # Of each word.
-    first: int = 0  # The frames in which it is said.
-    last: int = 0
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,13 @@ class VideoReader:
     def read_pieces(self, found: Sequence[Any]) -> list[Reading]:
         raise NotImplementedError
 
+    def activity(self, frames: NDArray[Any]) -> NDArray[Any]:
+        return lip_motion(frames)
+
     def cut(self, path: Path, track: Track | InputError | None) -> Iterator[Piece]:
         if isinstance(track, InputError):
             raise track
-        return pieces(stream_mouths(path, track), self.max_frames)
+        return pieces(stream_mouths(path, track), self.max_frames, self.activity)
 
     def lipread(self, video: PathLike) -> str:
         """What is said in one video."""
@@ -80,8 +85,6 @@ class VideoReader:
         return cues
 
     def joined(self, cues: Iterable[Cue]) -> str:
-        from transmodal.lips.text import separator
-
         return separator(self.language).join(cue.text for cue in cues)
 
     def read_all(self, videos: Videos | Iterable[PathLike]) -> Iterator[list[Cue] | InputError]:
@@ -101,7 +104,7 @@ class VideoReader:
                         yield item or cues
                         cues = []
                     elif (reading := next(readings)).text:
-                        cues.append(_cue(item, reading))
+                        cues.append(self._cue(item, reading.text))
                     bar.update(size(item))
 
     def _pieces_and_ends(self, videos: Videos) -> Iterator[Piece | InputError | None]:
@@ -112,11 +115,14 @@ class VideoReader:
             except InputError as error:
                 yield error
 
-
-def _cue(piece: Piece, reading: Reading) -> Cue:
-    first = max(0, reading.first - _CUE_MARGIN_FRAMES)
-    stop = min(len(piece.frames), reading.last + 1 + _CUE_MARGIN_FRAMES)
-    return Cue((piece.start + first) / FRAME_RATE, (piece.start + stop) / FRAME_RATE, reading.text)
+    def _cue(self, piece: Piece, text: str) -> Cue:
+        """Timed by the movement, because CTC may write a word long before it is said."""
+        first, stop = active_span(self.activity(piece.frames))
+        first, stop = (
+            max(0, first - _CUE_MARGIN_FRAMES),
+            min(len(piece.frames), stop + _CUE_MARGIN_FRAMES),
+        )
+        return Cue((piece.start + first) / FRAME_RATE, (piece.start + stop) / FRAME_RATE, text)
 
 
 def srt(cues: Iterable[Cue]) -> str:

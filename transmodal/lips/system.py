@@ -1,7 +1,6 @@
 """A lip reader's bundle, ready to read; and several of them as one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -30,17 +29,15 @@ def search_settings(stored: SearchSettings, **given: float | None) -> SearchSett
 def read_evidence(
     systems: Sequence[Evidence], settings: SearchSettings, tokens: Tokens, language: str
 ) -> list[Reading]:
-    """Times are in the CTC outputs' own frames. Where those are all blank, nothing is said."""
+    """Where CTC's best path is all blanks nothing is said, whatever the decoder would add."""
     readings = []
     for index, found in enumerate(joint_search(systems, settings)):
         scores: Tensor = torch.stack([system.ctc[index] for system in systems]).exp().mean(dim=0)
-        spoken = (scores.argmax(dim=1) != BLANK).nonzero().flatten().tolist()
+        is_spoken = (scores.argmax(dim=1) != BLANK).any()
         spellings, spaced = map(tokens.spelling, found.tokens), bool(separator(language))
         confidences = word_confidences(spellings, found.token_scores, spaced)
         text = separator(language).join(tokens.text(found.tokens).split())
-        readings.append(
-            Reading(text, confidences, spoken[0], spoken[-1]) if spoken else Reading("")
-        )
+        readings.append(Reading(text, confidences) if is_spoken else Reading(""))
     return readings
 
 
@@ -111,5 +108,4 @@ class Fusion(VideoReader):
             list(zip(words_of(each.text, self.language), each.confidences, strict=True))
             for each in readings
         ]
-        text = separator(self.language).join(vote(ballots))
-        return replace(max(readings, key=lambda each: len(each.text)), text=text, confidences=())
+        return Reading(separator(self.language).join(vote(ballots)))

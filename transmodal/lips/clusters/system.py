@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from itertools import chain, repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
 from transmodal.bundle import Bundle, new_bundle, save_tensors
@@ -16,7 +18,7 @@ from transmodal.lips.clusters.coder import Coder
 from transmodal.lips.clusters.files import read_km
 from transmodal.lips.clusters.scenes import FRAME_SAMPLES, Scene, fitted
 from transmodal.lips.clusters.settings import LstmShape
-from transmodal.lips.clusters.translator import CTC_SLOTS, ClusterTranslator
+from transmodal.lips.clusters.translator import ClusterTranslator
 from transmodal.lips.cutting import Piece, pieces
 from transmodal.lips.mouths import Track
 from transmodal.lips.parts import described, loaded
@@ -96,6 +98,10 @@ class ClusterReader(VideoReader):
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
+    def activity(self, frames: NDArray[Any]) -> NDArray[Any]:
+        is_sound = frames.ndim == 2
+        return np.sqrt(frames.std(axis=1)) if is_sound else super().activity(frames)
+
     def cut(self, path: Path, track: Track | InputError | None) -> Iterator[Piece]:
         if self.coder is None:
             raise InputError(f"{path}: this model was trained on .km files, and reads only those")
@@ -104,7 +110,7 @@ class ClusterReader(VideoReader):
             if not self.listens:
                 raise InputError(f"{path}: this model only listens, so it needs the sound")
             sounds = zip(_sound_frames(path), repeat(True))
-            for piece in pieces(sounds, self.max_frames, lambda frames: frames.std(axis=1)):
+            for piece in pieces(sounds, self.max_frames, self.activity):
                 yield _ScenePiece(piece.start, piece.frames, Scene(None, piece.frames.ravel()))
             return
         seen = super().cut(path, track)
@@ -126,17 +132,8 @@ class ClusterReader(VideoReader):
         return self._read(on_each_core(self.coder.clusters, [piece.scene for piece in found]))
 
     def _read(self, sequences: Sequence[Integers]) -> list[Reading]:
-        collapsed, durations = zip(*map(collapse, sequences), strict=True)
-        evidence = self.network.evidence(collapsed)
-        readings = read_evidence([evidence], self.search, self.tokens, self.language)
-        return [
-            replace(
-                reading,
-                first=int(runs[: reading.first // CTC_SLOTS + 1].sum()) - 1,
-                last=int(runs[: reading.last // CTC_SLOTS].sum()),
-            )
-            for reading, runs in zip(readings, durations, strict=True)
-        ]
+        evidence = self.network.evidence([collapse(each)[0] for each in sequences])
+        return read_evidence([evidence], self.search, self.tokens, self.language)
 
 
 def _sound_frames(path: Path) -> Iterator[Waveform]:
