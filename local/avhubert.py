@@ -52,9 +52,9 @@ class AvHubertLists:
                 raise InputError(
                     f"{path.with_suffix(suffix)}: has {count} lines for {len(rows)} clips"
                 )
-        folder = path.resolve().parent / root
+        folder = path.resolve().parent / root.strip('"')
         for row, text, ids in zip(rows, texts, clusters, strict=True):
-            if len(cells := [cell.strip() for cell in row.split("\t")]) != 5:
+            if len(cells := [cell.strip(' "') for cell in row.split("\t")]) != 5:
                 raise InputError(
                     f"{path}: '{row[:60]}' is not id, video, audio, frames and samples"
                 )

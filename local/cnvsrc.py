@@ -48,8 +48,8 @@ class Cnvsrc:
         return self._clips
 
     def _read(self, split: str, path: Path) -> Iterator[Clip]:
-        for index, (number, (dataset, name, frames, written, *_)) in enumerate(read_rows(path, 4)):
-            if not index and not frames.isdecimal():
+        for index, (number, (dataset, name, _, written, *_)) in enumerate(read_rows(path, 4)):
+            if not index and not any(map(str.isdecimal, written)):
                 continue  # A header.
             ids = [int(each) if each.isdecimal() else 0 for each in written.split()]
             if not all(0 < each < self._tokens.end for each in ids):

@@ -110,8 +110,6 @@ class ClustersToText(ClipRecipe[ClustersConfig]):
         model = {
             "task": "cluster_translation",
             "substitution": config.substitution,
-            "splicing": config.splicing,
-            "language": config.language,
             "arch": "cluster_lstm",
             **asdict(config.translator),
             "criterion": "named_losses",

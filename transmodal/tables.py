@@ -36,7 +36,7 @@ def read_rows(path: Path, columns: int) -> list[tuple[int, list[str]]]:
             raise InputError(f"{path}: line {number} has more or fewer cells than the first row")
         if is_whole:
             rows.append((number, cells))
-        elif rows and any(cells):  # Above the first row, it is a title.
+        elif sum(map(bool, cells)) > (0 if rows else 2):  # Less, above the rows, is a title.
             raise InputError(f"{path}: line {number} does not fill {columns} columns")
     if not rows:
         raise InputError(f"{path}: has no rows of {columns} columns; separate them with tabs")

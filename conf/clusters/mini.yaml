@@ -48,10 +48,9 @@ pretraining: # It sees no text: it predicts the clusters of the teacher, which h
     options: []
 
 substitution: 0.1 # The share of training IDs that are replaced at random.
-splicing: 0.8 # The share of sentences that are joined from three, if the corpus is aligned.
-translator: { units: 128, layers: 2, dropout: 0.2, ctc_share: 0.5, smoothing: 0.1 }
+translator: { units: 128, layers: 1, dropout: 0.2, ctc_share: 0.5, smoothing: 0.1 }
 training: # The checkpoint that does best on the validation clips is kept.
-  updates: 1200
+  updates: 1800
   batch_size: 32
   max_tokens: 4000
   optimizer: adamw
@@ -59,6 +58,6 @@ training: # The checkpoint that does best on the validation clips is kept.
   schedule: cosine
   warmup: 50
   weight_decay: 0.05
-  save_every: 150
+  save_every: 200
   options: []
 search: { beam: 15, ctc_weight: 0.5, lm_weight: 0 } # CTC is what stops repetitions.

@@ -29,7 +29,6 @@ pretraining: # AV-HuBERT Base, if there is neither.
     warmup: 32000
     save_every: 10000
 substitution: 0
-splicing: 0
 translator: { units: 500, layers: 2, dropout: 0.1, ctc_share: 0.3 }
 training:
   updates: 50000

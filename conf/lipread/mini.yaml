@@ -43,7 +43,7 @@ talking_faces:
   voice: "" # It speaks sentences, for back ends that need audio. Default: espeak.
 
 training: # The keys mean what they do in conf/s2st/mini.yaml.
-  updates: 1600
+  updates: 1800
   batch_size: 24
   max_tokens: 750 # Frames.
   optimizer: adamw

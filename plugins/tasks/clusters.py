@@ -15,8 +15,7 @@ from transmodal.lips.clusters.corpus import ClusterCorpus
 from transmodal.lips.clusters.scenes import FRAME_SAMPLES, Scenes
 from transmodal.lips.lessons import distorted
 from transmodal.lips.settings import CROP, Distortion
-from transmodal.lips.text import separator
-from transmodal.units.sequences import Integers, collapse
+from transmodal.units.sequences import collapse
 
 from ..datasets import Collated, padded
 from .lip_reading import ExperimentConfig, ExperimentTask, padded_ids
@@ -78,8 +77,6 @@ class AvPretrainingTask(ExperimentTask):
 @dataclass
 class ClusterTranslationConfig(ExperimentConfig):
     substitution: float = field(default=0.0, metadata={"help": "share of IDs replaced at random"})
-    splicing: float = field(default=0.0, metadata={"help": "share of sentences made of three"})
-    language: str = field(default="en", metadata={"help": "it tells how words are joined"})
 
 
 @register_task("cluster_translation", dataclass=ClusterTranslationConfig)
@@ -93,21 +90,12 @@ class ClusterTranslationTask(ExperimentTask):
         examples = [(item, each) for item in corpus.select(split) for each in corpus.conditions]
         substitution = 0 if seed is None else self.cfg.substitution
 
-        aligned = [item for item in corpus.select(split) if corpus.clips[item].words]
-
-        def example(item: int, condition: str, rng: np.random.Generator) -> tuple[Integers, str]:
-            clip = corpus.clips[item]
-            if seed is None or not clip.words or rng.random() >= self.cfg.splicing:
-                return corpus.frames(item, condition), clip.text
-            frames, words = corpus.spliced([item, *rng.choice(aligned, 2).tolist()], condition, rng)
-            return frames, separator(self.cfg.language).join(words)
-
         def collate(batch: list[int], rng: np.random.Generator) -> dict[str, Tensor]:
-            frames, texts = zip(*(example(*examples[each], rng) for each in batch), strict=True)
-            sequences = [collapse(each)[0] for each in frames]
+            sequences = [collapse(corpus.frames(*examples[each]))[0] for each in batch]
             clusters = padded(sequences).numpy()
             swapped = rng.random(clusters.shape) < substitution
             clusters[swapped] = rng.integers(corpus.count, size=swapped.sum())
+            texts = (corpus.clips[examples[each][0]].text for each in batch)
             return {
                 "clusters": torch.from_numpy(clusters),
                 "lengths": torch.tensor([len(each) for each in sequences]),

@@ -37,7 +37,6 @@ class ClustersConfig(ClipConfig):
     pretraining: Pretraining
     noise: Noise
     substitution: float
-    splicing: float
     translator: LstmShape
     training: TrainingSettings
     search: SearchSettings

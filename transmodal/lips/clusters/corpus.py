@@ -9,7 +9,6 @@ from transmodal.files import read_json, write_json
 from transmodal.lips.clips import Clip
 from transmodal.lips.store import SUMMARY_FILE
 from transmodal.lips.text import Tokens
-from transmodal.pictures import FRAME_RATE
 from transmodal.shards import Shards
 from transmodal.units.sequences import Integers
 
@@ -42,18 +41,3 @@ class ClusterCorpus:
 
     def frames(self, item: int, condition: str | None = None) -> Integers:
         return self._shards.get(condition or self.conditions[0], item).astype(np.int64)
-
-    def spliced(
-        self, items: Sequence[int], condition: str, rng: np.random.Generator
-    ) -> tuple[Integers, list[str]]:
-        """The frames and words of a sentence that passes from each aligned clip to the next."""
-        fewest = min(len(self.clips[item].words) for item in items)
-        turns = sorted(rng.integers(fewest, size=len(items) - 1).tolist())
-        frames, said = [], []
-        for item, first, last in zip(items, [0, *turns], [*turns, None], strict=True):
-            words = self.clips[item].words
-            starts = [0, *(round(word.start * FRAME_RATE) for word in words[1:])]
-            stop = None if last is None else starts[last]
-            frames.append(self.frames(item, condition)[starts[first] : stop])
-            said += [word.label for word in words[first:last]]
-        return np.concatenate(frames), said

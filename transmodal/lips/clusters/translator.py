@@ -60,8 +60,9 @@ class ClusterTranslator(nn.Module):
 
     def attend(self, outputs: Tensor, states: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
         """From the decoder's outputs, the next token's logits and the attention over clusters."""
-        scores = (self.query(outputs) @ states.mT).masked_fill(~valid[:, None], -math.inf)
-        attention = scores.softmax(dim=2)
+        # Unscaled, the softmax saturates before it has found where to look.
+        scores = self.query(outputs) @ states.mT / self.shape.units**0.5
+        attention = scores.masked_fill(~valid[:, None], -math.inf).softmax(dim=2)
         mixed = self.mixing(torch.cat([attention @ states, outputs], dim=2)).tanh()
         return self.output(self.dropout(mixed)), attention
 
