@@ -27,9 +27,9 @@ diffnorm: # With translator.normalised.
       updates: 400
       batch_size: 32
       max_tokens: 6000
-      optimizer: muon
+      optimizer: muon # Or adam, or adamw, which is the same but quicker.
       learning_rate: 0.01
-      schedule: linear
+      schedule: linear # Or cosine, inverse_sqrt or fixed.
       warmup: 30
       weight_decay: 0.05
       save_every: 250
