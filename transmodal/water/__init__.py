@@ -1,0 +1,1 @@
+"""Water-quality soft sensing: logger tables, the model, and the MQTT service."""

@@ -1,0 +1,116 @@
+"""From a table to a soft sensor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from transmodal.config import Settings
+from transmodal.errors import InputError
+from transmodal.water.cases import Labels
+from transmodal.water.inputs import Input, probe_features, with_clock
+from transmodal.water.probes import in_standard_unit
+from transmodal.water.search import Findings, Search
+from transmodal.water.sensor import SoftSensor
+from transmodal.water.series import HOUR, Column, Floats, Series, duration
+from transmodal.water.target import Target
+
+FEWEST_LABELS = 12
+MOST_INPUTS = 60
+_SPARSE = 0.25  # A column with less of the fullest one's values is no probe.
+
+
+@dataclass
+class FitSettings(Settings):
+    inputs: list[str] = field(default_factory=list)  # Default: every well-filled column.
+    horizon: str | int = 0
+    trials: int = 24  # For each target.
+    seconds: float = 110  # For the search over all targets.
+    seed: int = 1
+
+    def check(self) -> None:
+        self.require_positive("trials", "seconds")
+
+
+@dataclass(frozen=True)
+class Study:
+    """A sensor whose noise networks are still those of validation, and how it was found."""
+
+    sensor: SoftSensor
+    findings: list[Findings]
+
+    def finished(self, layers: Sequence[dict[str, Floats]]) -> SoftSensor:
+        pairs = zip(self.findings, layers, strict=True)
+        return replace(self.sensor, targets=[found.with_noise(each) for found, each in pairs])
+
+    def finish_in_process(self, seed: int) -> SoftSensor:
+        from transmodal.water.noise_network import train_noise
+
+        return self.finished(
+            [train_noise(each.noise_examples, each.noise_settings, seed) for each in self.findings]
+        )
+
+
+def _count(column: Column) -> int:
+    return int((~np.isnan(column.values)).sum())
+
+
+def _input_columns(series: Series, targets: Sequence[Column], names: Sequence[str]) -> list[Column]:
+    others = [each for each in series.columns if all(each is not target for target in targets)]
+    if names:
+        columns = [series.column(name) for name in dict.fromkeys(names)]
+        for column in columns:
+            if not _count(column) or all(column is not other for other in others):
+                cause = "is a target" if _count(column) else "has no numbers"
+                raise InputError(f"{series.source}: {column.name} {cause}, so it is no input")
+    else:
+        fullest = max(map(_count, others), default=0)
+        filled = [each for each in others if _count(each) > _SPARSE * fullest]
+        columns = [each for each in filled if np.nanmax(each.values) > np.nanmin(each.values)]
+    if len(columns) > MOST_INPUTS:
+        raise InputError(f"{series.source}: has over {MOST_INPUTS} inputs; choose with --inputs")
+    return columns
+
+
+def _labels(series: Series, target: Target, probes: Floats, is_read: Floats, horizon: int) -> Labels:
+    times, values = series.times, series.column(target.name).values
+    known = target.references(times, values, with_clock(probes, times))
+    asked = known.times - horizon
+    row = np.searchsorted(times, asked, "right") - 1
+    read = times[is_read]
+    tolerance = max(HOUR, 2 * np.median(np.diff(read))) if len(read) > 1 else HOUR
+    is_fresh = np.searchsorted(read, asked, "right") > np.searchsorted(read, asked - tolerance)
+    # A label teaches nothing without readings, or without an earlier sample to start from.
+    usable = is_fresh & (asked - 1 >= known.times[0])
+    if usable.sum() < FEWEST_LABELS - 1:
+        raise InputError(
+            f"{series.source}: {target.name} needs {FEWEST_LABELS} samples with probe readings "
+            f"{'a horizon before' if horizon else 'beside'} them, and has {usable.sum() + 1}"
+        )
+    return Labels(known, with_clock(probes[row], known.times), usable, horizon)
+
+
+def study(series: Series, targets: Sequence[str], settings: FitSettings) -> Study:
+    from threadpoolctl import threadpool_limits
+
+    horizon, columns = duration(settings.horizon), [series.column(name) for name in targets]
+    if not columns or len({each.name for each in columns}) < len(columns):
+        raise InputError("--targets must name each target once")
+    for column in columns:
+        if not _count(column):
+            raise InputError(f"{series.source}: {column.name} has no numbers")
+    read = _input_columns(series, columns, settings.inputs)
+    inputs = [Input.learn(series.times, each) for each in read]
+    is_read = np.any([~np.isnan(in_standard_unit(each)) for each in read or columns], axis=0)
+    probes = probe_features(inputs, series)
+    learned = list(map(Target.learn, targets, columns))
+    labels = [_labels(series, each, probes, is_read, horizon) for each in learned]
+    import torch  # noqa: F401  # So that the limit below covers its threads too.
+
+    with threadpool_limits(1):  # The matrices are small; whole folds share the cores instead.
+        findings = [
+            Search(target, own, settings.seed).run(settings.trials, settings.seconds / len(labels))
+            for target, own in zip(learned, labels, strict=True)
+        ]
+    models = [each.model for each in findings]
+    return Study(SoftSensor(inputs, models, horizon, series.utc_offset), findings)

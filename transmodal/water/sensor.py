@@ -1,0 +1,102 @@
+"""The soft sensor, as `transmodal.load` returns it."""
+
+import csv
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from transmodal.bundle import Bundle, new_bundle
+from transmodal.files import atomic_file
+from transmodal.water.cases import Cases
+from transmodal.water.inputs import Input, probe_features, with_clock
+from transmodal.water.series import Series, duration
+from transmodal.water.storing import restore, taken_apart
+from transmodal.water.tables import Dialect, Tables, read_series
+from transmodal.water.target import Estimates, TargetModel
+
+_ARRAYS_FILE = "sensor.safetensors"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    times: list[str]  # ISO 8601: each row's time, plus the horizon.
+    estimates: dict[str, Estimates]
+    flags: list[str]  # Such as "pH stuck; DO missing".
+
+    def columns(self, parts: bool = False) -> dict[str, list[float]]:
+        kinds = ("value", "low", "high", *(("trend", "noise") if parts else ()))
+        return {
+            name if kind == "value" else f"{name}_{kind}": getattr(each, kind).tolist()
+            for name, each in self.estimates.items()
+            for kind in kinds
+        }
+
+    def write_csv(self, path: str | os.PathLike[str], parts: bool = False) -> None:
+        columns = self.columns(parts)
+        numbers = ([f"{value:.6g}" for value in each] for each in columns.values())
+        with atomic_file(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(["time", *map(_inert, columns), "flags"])
+            writer.writerows(zip(self.times, *numbers, map(_inert, self.flags), strict=True))
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+
+
+@dataclass(frozen=True)
+class SoftSensor:
+    inputs: list[Input]
+    targets: list[TargetModel]
+    horizon: int  # Seconds.
+    utc_offset: int | None  # Of the clock by which it knows the time of day.
+
+    def save(self, folder: Path) -> None:
+        rest, arrays = taken_apart(self)
+        with new_bundle(folder, "water", {"sensor": rest}) as partial:
+            (partial / _ARRAYS_FILE).write_bytes(arrays)
+
+    def predict(
+        self,
+        tables: Tables | Series,
+        delay: str | int = 0,
+        dialect: Dialect | None = None,
+        start: int = 0,
+    ) -> Prediction:
+        """An estimate for each row from `start` on, from that row and those before it.
+
+        Filled target cells are reference samples, which become known `delay` after their row.
+        """
+        series, lag = read_series(tables, dialect), duration(delay)
+        times = series.times
+        if series.utc_offset is not None and self.utc_offset is not None:
+            times = times + (self.utc_offset - series.utc_offset)
+        probes, now = probe_features(self.inputs, series), times[start:]
+        own_basis = with_clock(probes, times)
+        basis = with_clock(probes[start:], now + self.horizon)
+        estimates = {}
+        for model in self.targets:
+            references = model.remembered[model.remembered.times < times[0]]
+            if column := series.find(model.target.name):
+                references += model.target.references(times, column.values, own_basis)
+            cases = Cases.of(now + self.horizon, basis, references, now - lag)
+            estimates[model.target.name] = model.estimate(cases)
+        stamps = series.iso(series.times[start:] + self.horizon)
+        return Prediction(stamps, estimates, self._flags(series)[start:])
+
+    def _flags(self, series: Series) -> list[str]:
+        flags = np.full(len(series), "", object)
+        for each in self.inputs:
+            for fault, rows in each.faults(series.times, each.readings(series)).items():
+                flags[rows] += f"; {each.name} {fault}"
+        return [each[2:] for each in flags]
+
+    def only(self, model: TargetModel) -> "SoftSensor":
+        return replace(self, targets=[model])
+
+
+def open_sensor(bundle: Bundle) -> SoftSensor:
+    return restore(SoftSensor, bundle.config.get("sensor"), bundle.folder / _ARRAYS_FILE)

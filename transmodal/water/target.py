@@ -1,0 +1,78 @@
+"""The model of one target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from transmodal.water.cases import Cases, References
+from transmodal.water.intervals import Intervals, unrest
+from transmodal.water.noise import Noise, noise_features
+from transmodal.water.series import Column, Floats, Mask, Seconds
+from transmodal.water.trend import Blend, Trend
+
+_FEWEST_REPEATS = 3
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    centre: float
+    spread: float
+    least: float | None  # 0 for a target that was never negative.
+    repeats: bool  # Whether an analyser's value is logged again until its next one.
+
+    @classmethod
+    def learn(cls, name: str, column: Column) -> "Target":
+        filled = ~np.isnan(column.values)
+        values = column.values[filled]
+        centre = float(np.median(values))
+        runs = np.diff(np.flatnonzero(_is_new(column.values)[filled]))
+        repeats = len(runs) > 0 and bool(np.percentile(runs, 5) >= _FEWEST_REPEATS)
+        spread = float(np.abs(values - centre).mean()) or 1.0
+        return cls(name, centre, spread, 0.0 if values.min() >= 0 else None, repeats)
+
+    def is_sample(self, values: Floats) -> Mask:
+        return ~np.isnan(values) & (_is_new(values) if self.repeats else True)
+
+    def references(self, times: Seconds, values: Floats, basis: Floats) -> References:
+        return References(times, (values - self.centre) / self.spread, basis)[self.is_sample(values)]
+
+    def in_units(self, scaled: Floats) -> Floats:
+        values = self.centre + self.spread * scaled
+        return values if self.least is None else np.maximum(values, self.least)
+
+
+def _is_new(values: Floats) -> Mask:
+    return np.asarray(np.diff(values, prepend=np.nan) != 0)
+
+
+@dataclass(frozen=True)
+class Estimates:
+    value: Floats  # trend + noise
+    low: Floats
+    high: Floats
+    trend: Floats
+    noise: Floats
+    held: Floats  # The last reference sample.
+
+
+@dataclass(frozen=True)
+class TargetModel:
+    target: Target
+    trend: Trend
+    blend: Blend
+    noise: Noise
+    intervals: Intervals
+    remembered: References  # The last samples of training, for tables that start after them.
+
+    def estimate(self, cases: Cases) -> Estimates:
+        said = self.trend.opinions(cases)
+        trend = self.blend(said)
+        total = trend + self.noise.predict(noise_features(cases))
+        low, high = total + self.intervals.margins(unrest(cases, said, total)).T
+        # Where the sample itself is known there is nothing to estimate.
+        value, low, high, trend, held = (
+            self.target.in_units(np.where(cases.age == 0, cases.held, each))
+            for each in (total, low, high, trend, cases.held)
+        )
+        return Estimates(value, low, high, trend, value - trend, held)
