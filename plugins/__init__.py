@@ -7,7 +7,14 @@ from transmodal import registry
 from transmodal.runtime import keep_freed_memory
 
 from . import checkpoints, optimizers  # noqa: F401
-from .criterions import lip_losses, parallel_loss, speaker_loss, summed_hubert, vocoder_loss  # noqa: F401
+from .criterions import (  # noqa: F401
+    lip_losses,
+    parallel_loss,
+    residual_loss,
+    speaker_loss,
+    summed_hubert,
+    vocoder_loss,
+)
 
 keep_freed_memory()
 checkpoints.make_safe()

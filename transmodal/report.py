@@ -59,6 +59,14 @@ class Report:
         address = _data_address("image/png", path.read_bytes())
         self._blocks.append({"kind": "image", "address": address, "text": description})
 
+    @contextmanager
+    def plot(
+        self, path: Path, title: str, x_label: str, y_label: str, height: float = 3
+    ) -> Iterator[Any]:
+        with plot(path, title, x_label, y_label, height) as axes:
+            yield axes
+        self.image(path, title)
+
     def write(self, path: Path) -> None:
         import jinja2
 

@@ -1,18 +1,27 @@
 """From a table to a soft sensor."""
 
+import os
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from transmodal.config import Settings
+from transmodal.bundle import CONFIG_FILE, Bundle
+from transmodal.config import Settings, validate
 from transmodal.errors import InputError
+from transmodal.report import Report
 from transmodal.water.cases import Labels
+from transmodal.water.evaluation import Examination
 from transmodal.water.inputs import Input, probe_features, with_clock
 from transmodal.water.probes import in_standard_unit
+from transmodal.water.reporting import METHOD, add_target
 from transmodal.water.search import Findings, Search
 from transmodal.water.sensor import SoftSensor
 from transmodal.water.series import HOUR, Column, Floats, Series, duration
+from transmodal.water.tables import Dialect, Tables, read_series
 from transmodal.water.target import Target
 
 FEWEST_LABELS = 12
@@ -114,3 +123,44 @@ def study(series: Series, targets: Sequence[str], settings: FitSettings) -> Stud
         ]
     models = [each.model for each in findings]
     return Study(SoftSensor(inputs, models, horizon, series.utc_offset), findings)
+
+
+def _validation_report(found: Study, series: Series, plots: Path) -> Report:
+    report = Report("Soft sensor")
+    report.paragraph(
+        "These figures are of the last validation fold, from a model fitted to the rows before it. "
+        "The search saw that fold, so new data may do worse. The saved model is fitted to all rows."
+    )
+    report.paragraph(METHOD)
+    for index, each in enumerate(found.findings):
+        exam = Examination(found.sensor, each.last_fold_model, series, each.last_fold_start)
+        add_target(report, plots / str(index), exam.name, exam, each)
+    return report
+
+
+def fit(
+    tables: Tables | Series,
+    targets: Sequence[str],
+    model: str | os.PathLike[str],
+    dialect: Dialect | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> SoftSensor:
+    """Write the bundle `model`, with `report.html` in it. `settings` are those of FitSettings."""
+    chosen, folder = validate(FitSettings, settings, "fit"), Path(model)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        is_sensor = (folder / CONFIG_FILE).is_file() and "sensor" in Bundle.open(folder).config
+        if not (is_sensor and overwrite):
+            remedy = "add --overwrite to replace it" if is_sensor else "choose another --model"
+            raise InputError(f"{folder}: already exists; {remedy}")
+    series = read_series(tables, dialect)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
+        found, new = study(series, targets, chosen), Path(scratch, "model")
+        (sensor := found.finish_in_process(chosen.seed)).save(new)
+        _validation_report(found, series, Path(scratch)).write(new / "report.html")
+        folder.mkdir(exist_ok=True)
+        # File by file, which keeps whatever else the user has put there.
+        for path in sorted(new.iterdir(), key=lambda each: each.name == CONFIG_FILE):
+            path.replace(folder / path.name)
+    return sensor

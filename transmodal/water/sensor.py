@@ -1,19 +1,19 @@
 """The soft sensor, as `transmodal.load` returns it."""
 
-import csv
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from transmodal.bundle import Bundle, new_bundle
-from transmodal.files import atomic_file
 from transmodal.water.cases import Cases
 from transmodal.water.inputs import Input, probe_features, with_clock
-from transmodal.water.series import Series, duration
+from transmodal.water.series import Floats, Series, duration
 from transmodal.water.storing import restore, taken_apart
 from transmodal.water.tables import Dialect, Tables, read_series
+from transmodal.water.tables.writing import as_cells, inert, write_columns
 from transmodal.water.target import Estimates, TargetModel
 
 _ARRAYS_FILE = "sensor.safetensors"
@@ -25,26 +25,22 @@ class Prediction:
     estimates: dict[str, Estimates]
     flags: list[str]  # Such as "pH stuck; DO missing".
 
-    def columns(self, parts: bool = False) -> dict[str, list[float]]:
+    def columns(self, parts: bool = False) -> dict[str, Floats]:
         kinds = ("value", "low", "high", *(("trend", "noise") if parts else ()))
         return {
-            name if kind == "value" else f"{name}_{kind}": getattr(each, kind).tolist()
+            name if kind == "value" else f"{name}_{kind}": getattr(each, kind)
             for name, each in self.estimates.items()
             for kind in kinds
         }
 
     def write_csv(self, path: str | os.PathLike[str], parts: bool = False) -> None:
-        columns = self.columns(parts)
-        numbers = ([f"{value:.6g}" for value in each] for each in columns.values())
-        with atomic_file(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(["time", *map(_inert, columns), "flags"])
-            writer.writerows(zip(self.times, *numbers, map(_inert, self.flags), strict=True))
+        cells = {name: as_cells(each, 6) for name, each in self.columns(parts).items()}
+        write_columns(Path(path), self.times, cells | {"flags": list(map(inert, self.flags))})
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
+def is_prediction(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.fullmatch(rb"time,.*_low\"?,.*,flags\n", file.readline(1 << 16)))
 
 
 @dataclass(frozen=True)
@@ -70,7 +66,11 @@ class SoftSensor:
 
         Filled target cells are reference samples, which become known `delay` after their row.
         """
-        series, lag = read_series(tables, dialect), duration(delay)
+        lag, series = duration(delay), read_series(tables, dialect)
+        stamps = series.iso(series.times[start:] + self.horizon)
+        return Prediction(stamps, self.estimate(series, lag, start), self._flags(series)[start:])
+
+    def estimate(self, series: Series, delay: int = 0, start: int = 0) -> dict[str, Estimates]:
         times = series.times
         if series.utc_offset is not None and self.utc_offset is not None:
             times = times + (self.utc_offset - series.utc_offset)
@@ -82,10 +82,9 @@ class SoftSensor:
             references = model.remembered[model.remembered.times < times[0]]
             if column := series.find(model.target.name):
                 references += model.target.references(times, column.values, own_basis)
-            cases = Cases.of(now + self.horizon, basis, references, now - lag)
+            cases = Cases.of(now + self.horizon, basis, references, now - delay)
             estimates[model.target.name] = model.estimate(cases)
-        stamps = series.iso(series.times[start:] + self.horizon)
-        return Prediction(stamps, estimates, self._flags(series)[start:])
+        return estimates
 
     def _flags(self, series: Series) -> list[str]:
         flags = np.full(len(series), "", object)

@@ -97,6 +97,13 @@ class Series:
         columns = [replace(old, values=values) if each is old else each for each in self.columns]
         return replace(self, columns=columns)
 
+    def with_units_in_names(self) -> "Series":
+        columns = [
+            Column(f"{each.name} ({each.unit})", each.values) if each.unit else each
+            for each in self.columns
+        ]
+        return replace(self, columns=columns)
+
     def iso(self, times: Seconds) -> list[str]:
         """ISO 8601, with the offset if the table states one."""
         texts: list[str] = np.datetime_as_string(times.astype("datetime64[s]")).tolist()

@@ -1,0 +1,1 @@
+corpus: {days: 40}

@@ -1,0 +1,2 @@
+# For the tests.
+fit: {trials: 2}
