@@ -64,7 +64,9 @@ def simulate(days: int, label_minutes: int = 60, seed: int = 1) -> Series:
     dilution = 1 / (1 + rain)
     load = lagged(sewage * dilution, 4)
     industry = lagged(discharge * dilution, 4)
-    temperature = 17 - 7 * np.cos(2 * np.pi * (day - 20) / 365) + wander(70, 1) - 2 * lagged(rain, 4)
+    temperature = (
+        17 - 7 * np.cos(2 * np.pi * (day - 20) / 365) + wander(70, 1) - 2 * lagged(rain, 4)
+    )
     temperature += 0.5 * np.sin(2 * np.pi * (day - 0.45))
     aeration = np.exp(wander(12, 0.12)) / (1 + upset)
     oxygen = lagged(9 * aeration / (aeration + 1.6 * load + 1.5 * industry), 0.5)

@@ -65,7 +65,9 @@ class SoftSensing(CorpusRecipe[WaterConfig]):
         # fmt: on
 
     def closing_words(self) -> str:
-        return f"{self.corpus.provenance}\nReport: {self.at('report.html')}\nModel: {self.at('model')}"
+        return (
+            f"{self.corpus.provenance}\nReport: {self.at('report.html')}\nModel: {self.at('model')}"
+        )
 
     def _read(self) -> None:
         if not self.at("data").exists():
@@ -126,7 +128,10 @@ class SoftSensing(CorpusRecipe[WaterConfig]):
             save_every=noise.updates,
             options=[],
         )
-        data, folder = self.at("search", site, f"{index}.safetensors"), self.at("noise", site, str(index))
+        data, folder = (
+            self.at("search", site, f"{index}.safetensors"),
+            self.at("noise", site, str(index)),
+        )
         return Training(data, folder, model, settings, self.config.fit.seed, self.run)
 
     def _trainings(self, site: Site) -> list[Training]:
@@ -158,7 +163,9 @@ class SoftSensing(CorpusRecipe[WaterConfig]):
         for site in self._sites:
             sensor = load(self.at("models", site.name))
             start = site.series.times[self._training_rows(site.series)]
-            parts = zip(sensor.targets, self._study(site).findings, self._trainings(site), strict=True)
+            parts = zip(
+                sensor.targets, self._study(site).findings, self._trainings(site), strict=True
+            )
             for index, (model, found, training) in enumerate(parts):
                 exam = Examination(sensor, model, site.series, start)
                 stem = self.at("plots", f"{site.name}-{index}")
@@ -168,7 +175,10 @@ class SoftSensing(CorpusRecipe[WaterConfig]):
                 losses[f"noise network {stem.name}"] = {"train": training.losses()["train"]}
         add_losses(report, self.at("plots"), losses)
         report.write(self.at("report.html"))
-        write_json(self.at("results.json"), _results(scores) | {"minutes": round(self.experiment.minutes(), 2)})
+        write_json(
+            self.at("results.json"),
+            _results(scores) | {"minutes": round(self.experiment.minutes(), 2)},
+        )
 
 
 def _results(scores: dict[str, Scores]) -> dict[str, float]:

@@ -4,7 +4,9 @@ from hypothesis import settings
 
 from tests.helpers import LEARNING, write_colour_pairs
 from tests.videos import write_colour_clips
+from transmodal.local.plant import simulate
 from transmodal.running import Run
+from transmodal.water.fitting import fit
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -43,3 +45,18 @@ def korean(trained):
 def colour_clips(tmp_path_factory):
     """A clips.tsv of drawn mouths, with words.ctm beside it."""
     return write_colour_clips(tmp_path_factory.mktemp("colour_clips"))
+
+
+@pytest.fixture(scope="session")
+def plant():
+    """Sixty simulated days, labelled hourly."""
+    return simulate(60, seed=3)
+
+
+@pytest.fixture(scope="session")
+def soft_sensor(tmp_path_factory, plant):
+    """A bundle for TOC and TN, fitted to the first 42 days."""
+    folder = tmp_path_factory.mktemp("soft_sensor") / "model"
+    inputs = ["pH", "conductivity", "temperature", "DO"]
+    fit(plant[: 42 * 288], ["TOC", "TN"], folder, inputs=inputs, trials=2)
+    return folder

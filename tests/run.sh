@@ -4,6 +4,7 @@ set -euo pipefail
 . "$(dirname "$0")/../path.sh"
 cd "$TRANSMODAL_ROOT"
 ./setup.sh dev
+tests/tools.sh
 ruff check .
 ruff format --check .
 # mypy cannot follow setup.cfg's mapped folders, so it reads a copy laid out as the wheel is.

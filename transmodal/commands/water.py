@@ -62,7 +62,11 @@ def inspect(parser: ArgumentParser) -> Action:
         from transmodal.water import inspection
 
         found = inspection.inspect(given.tables, _dialect(given))
-        print(json.dumps(found, indent=2, ensure_ascii=False) if given.json else inspection.in_words(found))
+        print(
+            json.dumps(found, indent=2, ensure_ascii=False)
+            if given.json
+            else inspection.in_words(found)
+        )
 
     return run
 
@@ -105,10 +109,14 @@ def predict(parser: ArgumentParser) -> Action:
         from transmodal.water.sensor import is_prediction
 
         output = given.output
-        if output.exists() and any(each.exists() and output.samefile(each) for each in given.tables):
+        if output.exists() and any(
+            each.exists() and output.samefile(each) for each in given.tables
+        ):
             raise InputError(f"{output}: is an input; choose another -o")
         if output.exists() and not (given.overwrite or is_prediction(output)):
-            raise InputError(f"{output}: exists and is no prediction; add --overwrite to replace it")
+            raise InputError(
+                f"{output}: exists and is no prediction; add --overwrite to replace it"
+            )
         prediction = _sensor(given.model).predict(given.tables, given.delay, _dialect(given))
         prediction.write_csv(output, given.parts)
 

@@ -144,8 +144,12 @@ class Labels:
         for index, schedule in enumerate(schedules):
             if schedule.every:
                 # Phases step through the day too, which whole weeks would not.
-                share = (schedules[:index].count(schedule) + rng.random()) / schedules.count(schedule)
-                phase = int(share * schedule.every) + int(rng.integers(DAY)) * (schedule.every > DAY)
+                share = (schedules[:index].count(schedule) + rng.random()) / schedules.count(
+                    schedule
+                )
+                phase = int(share * schedule.every) + int(rng.integers(DAY)) * (
+                    schedule.every > DAY
+                )
                 sampled = np.flatnonzero(first_in_each(times[: rows.stop], schedule.every, phase))
             else:
                 sampled = np.flatnonzero(first_in_each(times[: rows.start], DAY))
@@ -154,7 +158,10 @@ class Labels:
             asked = np.sort(rng.permutation(anchored)[:size])
             if len(asked):
                 cases = Cases.of(
-                    times[asked], self.asked_basis[asked], self.references[sampled], times[asked] - lag
+                    times[asked],
+                    self.asked_basis[asked],
+                    self.references[sampled],
+                    times[asked] - lag,
                 )
                 found.append(Exercise(schedule, cases, self.references.values[asked]))
         return found

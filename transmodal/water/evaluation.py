@@ -47,7 +47,9 @@ class Examination:
         self._first = int(rows[is_tested].min(initial=len(series) - 1))
         self._asked = rows[is_tested] - self._first
         self.times = series.times[self._first :] + sensor.horizon
-        self._plain = self._plain_lightgbm(rows, self._is_label & ~is_tested & (rows >= 0), is_tested)
+        self._plain = self._plain_lightgbm(
+            rows, self._is_label & ~is_tested & (rows >= 0), is_tested
+        )
 
     def _plain_lightgbm(self, rows: Seconds, is_taught: Mask, is_tested: Mask) -> Floats:
         """With its defaults, on the present readings alone."""

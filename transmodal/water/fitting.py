@@ -81,7 +81,9 @@ def _input_columns(series: Series, targets: Sequence[Column], names: Sequence[st
     return columns
 
 
-def _labels(series: Series, target: Target, probes: Floats, is_read: Floats, horizon: int) -> Labels:
+def _labels(
+    series: Series, target: Target, probes: Floats, is_read: Floats, horizon: int
+) -> Labels:
     times, values = series.times, series.column(target.name).values
     known = target.references(times, values, with_clock(probes, times))
     asked = known.times - horizon

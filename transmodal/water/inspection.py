@@ -87,7 +87,9 @@ def in_words(found: dict[str, Any]) -> str:
         parts = [f"{own['values']} values"]
         if own["values"]:
             parts.append(f"{own['least']:g} to {own['most']:g} {own['unit']}".strip())
-        parts += [f"{n} {fault.replace('_', ' ')}" for fault, n in found["faults"][name].items() if n]
+        parts += [
+            f"{n} {fault.replace('_', ' ')}" for fault, n in found["faults"][name].items() if n
+        ]
         parts += [f"{n} x {word[:20]!r}" for word, n in own["words"].items()]
         lines.append(f"{name}: {', '.join(parts)}")
     lines += [f"{first} mirrors {second}" for first, second in found["mirrors"]]

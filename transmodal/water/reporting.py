@@ -34,7 +34,13 @@ def add_target(
     scores = {name: exam.scores(name) for name in SAMPLINGS}
     report.heading(title)
     report.table(
-        ["Samples", *(f"NMAE, {each}" for each in _METHODS.values()), "Over holding", "MAE", "90% interval covers"],
+        [
+            "Samples",
+            *(f"NMAE, {each}" for each in _METHODS.values()),
+            "Over holding",
+            "MAE",
+            "90% interval covers",
+        ],
         [
             [
                 name,
@@ -47,7 +53,9 @@ def add_target(
         ],
     )
     if found.model.blend == HOLDING:
-        report.paragraph("No trend model beat holding in validation, so the trend holds the last sample.")
+        report.paragraph(
+            "No trend model beat holding in validation, so the trend holds the last sample."
+        )
     if not found.model.noise.scale:
         report.paragraph("The noise network did not help in validation, so it is switched off.")
     _add_curves(report, stem, exam)
@@ -59,7 +67,9 @@ def add_target(
         trials, split = np.arange(1, len(errors) + 1), len(found.trend_errors)
         axes.plot(trials[:split], errors[:split], "o", label="trend")
         axes.plot(trials[split:], errors[split:], "o", label="trend + noise")
-        axes.plot(trials, np.minimum.accumulate(errors), drawstyle="steps-post", label="best so far")
+        axes.plot(
+            trials, np.minimum.accumulate(errors), drawstyle="steps-post", label="best so far"
+        )
     return scores
 
 

@@ -165,7 +165,9 @@ class Search:
         cases = [each.cases for each in exercises]
         errors = np.concatenate([each.answers for each in exercises]) - np.concatenate(totals)
         days = np.unique(np.concatenate([each.times for each in cases]) // DAY)
-        return Intervals.fit(np.vstack(list(map(unrest, cases, opinions, totals))), errors, len(days))
+        return Intervals.fit(
+            np.vstack(list(map(unrest, cases, opinions, totals))), errors, len(days)
+        )
 
 
 class _NoiseSearch:
@@ -192,7 +194,9 @@ class _NoiseSearch:
 
         networks = [Noise({}, 0)]
         for fold in range(1, _FOLDS):
-            earlier = {name: each[self.examples["fold"] < fold] for name, each in self.examples.items()}
+            earlier = {
+                name: each[self.examples["fold"] < fold] for name, each in self.examples.items()
+            }
             networks.append(Noise(train_noise(earlier, settings, self._seed), self._scale))
         pairs = zip(self._fold, self._features, strict=True)
         return networks[-1], [networks[fold].predict(features) for fold, features in pairs]
@@ -202,7 +206,9 @@ class _NoiseSearch:
 
     def _best_share(self, noises: list[Floats]) -> tuple[float, float]:
         shares = (0, 0.25, 0.5, 0.75, 1)
-        return min((error_ratio(self._exercises, self._totals(noises, each)), each) for each in shares)
+        return min(
+            (error_ratio(self._exercises, self._totals(noises, each)), each) for each in shares
+        )
 
     def error(self, settings: NoiseSettings) -> float:
         return self._best_share(self._rolling(settings)[1])[0]

@@ -35,7 +35,9 @@ class Target:
         return ~np.isnan(values) & (_is_new(values) if self.repeats else True)
 
     def references(self, times: Seconds, values: Floats, basis: Floats) -> References:
-        return References(times, (values - self.centre) / self.spread, basis)[self.is_sample(values)]
+        return References(times, (values - self.centre) / self.spread, basis)[
+            self.is_sample(values)
+        ]
 
     def in_units(self, scaled: Floats) -> Floats:
         values = self.centre + self.spread * scaled

@@ -35,7 +35,9 @@ class Trees:
             return [*branches, (node["split_feature"], node["threshold"])]
 
         trees = booster.dump_model()["tree_info"]
-        feature, value = zip(*(each for tree in trees for each in nodes(tree["tree_structure"])), strict=True)
+        feature, value = zip(
+            *(each for tree in trees for each in nodes(tree["tree_structure"])), strict=True
+        )
         return cls(np.array(feature), np.array(value))
 
     def predict(self, rows: Floats) -> Floats:

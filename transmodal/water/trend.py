@@ -62,7 +62,9 @@ def error_ratio(exercises: Sequence[Exercise], predictions: Sequence[Floats]) ->
 
 
 def _ratio(exercises: Sequence[Exercise], predictions: Sequence[Floats], schedule: object) -> float:
-    pairs = [each for each in zip(exercises, predictions, strict=True) if each[0].schedule == schedule]
+    pairs = [
+        each for each in zip(exercises, predictions, strict=True) if each[0].schedule == schedule
+    ]
     ours = sum(np.abs(each.answers - predicted).mean() + 1e-6 for each, predicted in pairs)
     return float(ours / sum(each.holding_error for each, _ in pairs)) if pairs else 1.0
 
@@ -79,8 +81,9 @@ def choose_blend(exercises: Sequence[Exercise], opinions: Sequence[Opinions]) ->
     grid = product((0, 0.25, 0.5, 0.75, 1), (1, 0.75, 0.5))
     best = min(
         (Blend(share, trust) for share, trust in grid),
-        key=lambda each: error(each)
-        + 4 * _WORTH_CHANGING * (abs(each.tree_share - 0.5) + 1 - each.trust),
+        key=lambda each: (
+            error(each) + 4 * _WORTH_CHANGING * (abs(each.tree_share - 0.5) + 1 - each.trust)
+        ),
     )
     if error(best) > 1 - _WORTH_CHANGING:
         best = HOLDING

@@ -31,7 +31,9 @@ class Limit:
         """`high`, `low` or `normal`. No value changes nothing."""
         if math.isnan(value):
             return before
-        if value > self.high or (before == "high" and value > self.high - _DEADBAND * abs(self.high)):
+        if value > self.high or (
+            before == "high" and value > self.high - _DEADBAND * abs(self.high)
+        ):
             return "high"
         if value < self.low or (before == "low" and value < self.low + _DEADBAND * abs(self.low)):
             return "low"

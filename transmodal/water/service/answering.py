@@ -21,7 +21,9 @@ _OLDER_SAMPLES = 10  # Of each target; these count however old they are.
 
 
 def _is_named(limit: Limit, *names: str) -> bool:
-    return any(name_key(limit.name) in (name_key(each), name_key(without_unit(each))) for each in names)
+    return any(
+        name_key(limit.name) in (name_key(each), name_key(without_unit(each))) for each in names
+    )
 
 
 @dataclass(frozen=True)

@@ -101,7 +101,14 @@ class Database:
                 "INSERT INTO laboratory VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (device, target, time) "
                 "DO UPDATE SET value = excluded.value, received = excluded.received "
                 "WHERE value IS NOT excluded.value",
-                (device, name_key(name), message.unix_time(utc_offset), name, value, int(time.time())),
+                (
+                    device,
+                    name_key(name),
+                    message.unix_time(utc_offset),
+                    name,
+                    value,
+                    int(time.time()),
+                ),
             )
 
     def set_aside(self, topic: str, payload: bytes, cause: str) -> None:
@@ -159,7 +166,10 @@ class Database:
         ends = [each for span in spans for each in (device, *span)]
         rows = [
             (when, json.loads(measured))
-            for table, values in (("readings", "measured"), ("laboratory", "json_object(name, value)"))
+            for table, values in (
+                ("readings", "measured"),
+                ("laboratory", "json_object(name, value)"),
+            )
             for when, measured in self._run(
                 f"SELECT time, {values} FROM {table} WHERE rowid IN ({within.format(table)})", ends
             )

@@ -66,7 +66,9 @@ def _series(layout: Layout, dialect: Dialect, source: str) -> Series:
             or name.endswith("_cd")
         ):
             measured[at] = cells[at]
-    marks = decimal_marks(cell for each in measured.values() for cell in each[:: len(each) // 500 + 1])
+    marks = decimal_marks(
+        cell for each in measured.values() for cell in each[:: len(each) // 500 + 1]
+    )
     columns, is_event = [], np.zeros(len(times), bool)
     for at, each in measured.items():
         name = layout.names[at]

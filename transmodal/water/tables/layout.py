@@ -9,7 +9,8 @@ from transmodal.water.tables import times
 from transmodal.water.tables.cells import Rows
 
 _TIME_NAME = re.compile(
-    r"date|time|\bday\b|\bhour\b|epoch|datum|zeit|tijd|fecha|hora|일시|일자|날짜|시각|시간|측정일|년월일", re.I
+    r"date|time|\bday\b|\bhour\b|epoch|datum|zeit|tijd|fecha|hora|일시|일자|날짜|시각|시간|측정일|년월일",
+    re.I,
 )
 _NOT_WHEN_MEASURED = re.compile(r"report|receiv|analy|export|upload|creat|보고|분석|접수", re.I)
 _SERIAL_NUMBER = re.compile(r"\s*\((LGR|SEN) S/N.*\)")
@@ -91,7 +92,9 @@ def _clock_columns(header: list[str], rows: Rows, dates: int) -> list[int]:
 
     def mostly(column: int, test: "re.Pattern[str] | None") -> bool:
         cells = [cell for row in rows if (cell := _cell(row, column).removesuffix(".0e0"))]
-        return 2 * sum(times.is_clock(each) and (not test or bool(test.search(each))) for each in cells) > len(cells)
+        return 2 * sum(
+            times.is_clock(each) and (not test or bool(test.search(each))) for each in cells
+        ) > len(cells)
 
     found = []
     if not any(times.has_clock(times.from_number(_cell(row, dates))) for row in rows):

@@ -106,7 +106,9 @@ def _day(text: str, order: str) -> int | None:
 
 def _days(texts: Iterable[str], order: str | None, source: str) -> dict[str, int]:
     texts = list(dict.fromkeys(texts))
-    readings = {each: [_day(text, each) for text in texts] for each in ([order] if order else ORDERS)}
+    readings = {
+        each: [_day(text, each) for text in texts] for each in ([order] if order else ORDERS)
+    }
     whole = {
         each: [day for day in days if day is not None]
         for each, days in readings.items()

@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Installs the programs that the firmware and service tests run. A test skips if one is missing.
+set -euo pipefail
+. "$(dirname "$0")/../path.sh"
+packages=(make gcc gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm mosquitto openssl)
+if command -v apt-get >/dev/null && ! dpkg --status "${packages[@]}" >/dev/null 2>&1; then
+  if [ "$(id -u)" = 0 ]; then
+    apt-get update --quiet=2
+    apt-get install --quiet=2 --yes --no-install-recommends "${packages[@]}" >/dev/null
+  else
+    echo "For the firmware and service tests: sudo apt-get install ${packages[*]}" >&2
+  fi
+fi
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+if [ -n "$conda" ] && [ ! -x "$TRANSMODAL_ENV/renode/bin/renode" ]; then
+  "$conda" create --quiet --yes --prefix "$TRANSMODAL_ENV/renode" --override-channels \
+    -c conda-forge renode-cli=1.16.1
+fi
