@@ -21,7 +21,9 @@ class CorpusRecipe(Generic[C]):
 
     def __init__(self, run: Run, experiment: Experiment) -> None:
         self.run, self.experiment = run, experiment
-        corpus_class = registry.get("corpora", run.corpus_name)
+        own_reader = run.name.replace("/", ".")  # A corpus may have one for each recipe.
+        is_own = own_reader in registry.names("corpora")
+        corpus_class = registry.get("corpora", own_reader if is_own else run.corpus_name)
         if not hasattr(corpus_class, self.reads):
             raise InputError(f"{run.name}: the corpus {run.corpus_name} lists no {self.reads}")
         folders = [Path(conf.__file__).with_name(name) for name in self.config_folders]

@@ -168,7 +168,10 @@ class Training:
 
         saved = sorted(self.folder.glob("checkpoint_[0-9]*_[0-9]*.pt"), key=update)
         earlier = [path for path in saved if update(path) < self.settings.updates]
-        weights = network_weights(read_checkpoint(self.checkpoint))
+        last = read_checkpoint(self.checkpoint)
+        if self.model.get("store_ema"):
+            return network_weights({"model": last["extra_state"]["ema"]})
+        weights = network_weights(last)
         for count, path in enumerate(earlier[::-1][: self.averaged - 1], 2):
             for name, value in network_weights(read_checkpoint(path)).items():
                 if value.is_floating_point():

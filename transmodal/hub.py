@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from transmodal.errors import InputError
+from transmodal.files import read_json
 
 T = TypeVar("T")
 
@@ -52,3 +53,20 @@ def pretrained(loader: Any, name: str, **options: Any) -> Any:
     """Call a transformers class's `from_pretrained` quietly, never running the model's code."""
     _quieten()
     return _fetched(name, loader.from_pretrained, trust_remote_code=False, **options)
+
+
+def preprocessing(name: str) -> dict[str, Any]:
+    """How an image model wants its pictures."""
+    return dict(read_json(download(name, "preprocessor_config.json")))
+
+
+def diffusers_part(loader: Any, name: str, part: str) -> Any:
+    """A diffusers model, alone or as that `part` of a pipeline."""
+    is_pipeline = (folder(name, ["model_index.json", "config.json"]) / "model_index.json").exists()
+    options = {"subfolder": part if is_pipeline else None, "low_cpu_mem_usage": False}
+    return _fetched(name, loader.from_pretrained, use_safetensors=True, **options)
+
+
+def diffusers_config(model: Any) -> dict[str, Any]:
+    """Without the notes of where it came from."""
+    return {key: value for key, value in model.config.items() if not key.startswith("_")}

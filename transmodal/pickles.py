@@ -35,6 +35,7 @@ _KNOWN_NAMES = (
     *(f"omegaconf.nodes.{each}Node" for each in ("Any", "Boolean", "Float", "Integer", "String")),
     "typing.Any",
 )
+_NUMPY_NAMES = ("_frombuffer", "_reconstruct", "dtype", "ndarray", "scalar")
 
 
 class _Record:
@@ -103,6 +104,48 @@ def network_weights(checkpoint: dict[str, Any]) -> dict[str, Tensor]:
         for name, value in checkpoint["model"].items()
         if name.startswith(prefix)
     }
+
+
+class _DataReader(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("_codecs", "encode"):  # How old protocols spell bytes.
+            return lambda text, _: text.encode("latin-1")
+        if module.split(".")[0] == "numpy" and name in _NUMPY_NAMES:
+            return _record_class(name)
+        if (module, name) in (("__builtin__", "bytes"), ("builtins", "bytes")):
+            return lambda: b""
+        raise InputError(f"would run {module}.{name}, so it is refused")
+
+
+def _numbers(record: _Record) -> Any:
+    if record.name == "_reconstruct":
+        _, shape, kind, is_fortran, data = record.state
+    elif record.name == "_frombuffer":
+        data, kind, shape, order = record.arguments
+        is_fortran = order == "F"
+    else:
+        (kind, data), shape, is_fortran = record.arguments, (), False
+    data = data.encode("latin-1") if isinstance(data, str) else data
+    values = np.frombuffer(data, np.dtype(kind.state[1] + kind.arguments[0]))
+    return values.reshape(shape, order="F" if is_fortran else "C")[()]
+
+
+def read_data(path: Path) -> Any:
+    """A pickle of dictionaries, lists, numbers, strings and NumPy's arrays of numbers."""
+
+    def built(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: built(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(built, value))
+        return _numbers(value) if isinstance(value, _Record) else value
+
+    with path.open("rb") as file:
+        try:
+            return built(_DataReader(file, encoding="latin-1").load())
+        except Exception as error:  # A damaged file can fail in any way.
+            cause = error if isinstance(error, InputError) else "not a pickle of plain data"
+            raise InputError(f"{path}: {cause}") from error
 
 
 class _JoblibReader(pickle._Unpickler):

@@ -1,11 +1,11 @@
-"""The picture half of the media reader: any video as upright grey frames, 25 a second."""
+"""The picture half of the media reader: any video as upright frames at one rate."""
 
-import io
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,22 +20,23 @@ Pixels = NDArray[np.uint8]  # One frame [height, width], or several [time, heigh
 _DURATION_SLACK_SECONDS = 0.5
 
 
-def stream_frames(path: Path, colour: bool = False) -> Iterator[Pixels]:
-    """Yield the first picture track as a player shows it, whatever its own frame rate."""
+def stream_frames(
+    path: Path, colour: bool = False, rate: int = FRAME_RATE, size: int | None = None
+) -> Iterator[Pixels]:
+    """Yield the first picture track as a player shows it, whatever its own frame rate.
+
+    With `size`, it is squeezed to such a square.
+    """
     import av
 
     count, last = 0, None
     try:
         with open_media(path) as container:
-            covers = av.stream.Disposition.attached_pic
-            tracks = [each for each in container.streams.video if not each.disposition & covers]
-            if not tracks:
-                raise InputError(f"{path}: has no picture track")
-            stream = tracks[0]
+            stream = _picture_track(container, path)
             frames = container.decode(stream)
             if (first := next(frames, None)) is None:
                 raise InputError(f"{path}: is empty: it holds no frames")
-            graph = _filters(stream, first, "rgb24" if colour else "gray")
+            graph = _filters(stream, first, "rgb24" if colour else "gray", rate, size)
             for frame in chain([first], frames, [None]):
                 last = frame or last
                 graph.push(frame)
@@ -48,9 +49,36 @@ def stream_frames(path: Path, colour: bool = False) -> Iterator[Pixels]:
     except (av.FFmpegError, ValueError) as error:
         cause = "is truncated or damaged" if last else "is not video, or is truncated or damaged"
         raise InputError(f"{path}: {cause}") from error
-    if declared - count / FRAME_RATE > _DURATION_SLACK_SECONDS:
-        seconds = count / FRAME_RATE
+    if declared - (seconds := count / rate) > max(_DURATION_SLACK_SECONDS, 1 / rate):
         raise InputError(f"{path}: is truncated: {seconds:.1f} s of {declared:.1f} s are there")
+
+
+def _picture_track(container: Any, path: Path) -> Any:
+    import av
+
+    for stream in container.streams.video:
+        if not stream.disposition & av.stream.Disposition.attached_pic:
+            return stream
+    raise InputError(f"{path}: has no picture track")
+
+
+class StatedPicture(NamedTuple):
+    width: int
+    height: int
+    rate: float
+    frames: int  # 0 if the header does not say.
+
+
+def stated_picture(path: Path) -> StatedPicture:
+    import av
+
+    try:
+        with open_media(path) as container:
+            stream = _picture_track(container, path)
+            rate = float(stream.average_rate or stream.guessed_rate or FRAME_RATE)
+            return StatedPicture(stream.width, stream.height, rate, stream.frames)
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: is not video, or is truncated or damaged") from error
 
 
 def stated_seconds(path: Path) -> float:
@@ -62,7 +90,7 @@ def stated_seconds(path: Path) -> float:
     return 0.0
 
 
-def _filters(stream: Any, first: Any, pixel_format: str) -> Any:
+def _filters(stream: Any, first: Any, pixel_format: str, rate: int, size: int | None) -> Any:
     import av
 
     graph = av.filter.Graph()
@@ -70,8 +98,8 @@ def _filters(stream: Any, first: Any, pixel_format: str) -> Any:
     width = round(first.width * (stream.sample_aspect_ratio or 1))  # Square pixels.
     graph.link_nodes(
         graph.add_buffer(None, first.width, first.height, first.format, None, stream.time_base),
-        graph.add("fps", str(FRAME_RATE)),
-        graph.add("scale", f"{width}:{first.height}"),
+        graph.add("fps", str(rate)),
+        graph.add("scale", f"{size or width}:{size or first.height}"),
         graph.add("format", pixel_format),
         graph.add("buffersink"),
     ).configure()
@@ -89,16 +117,30 @@ def _declared_seconds(container: Any, stream: Any) -> float:
     return 3600 * int(hours) + 60 * int(minutes) + float(seconds) - start
 
 
-def mp4_bytes(frames: Iterable[Pixels]) -> bytes:
-    """Grey frames of even size as H.264, which browsers play."""
+def read_picture(given: str | os.PathLike[str] | Pixels, size: int) -> Pixels:
+    """Upright, in colour, and squeezed to a square."""
+    from PIL import Image, ImageOps
+
+    try:
+        image = Image.fromarray(given) if isinstance(given, np.ndarray) else Image.open(given)
+        return np.asarray(ImageOps.exif_transpose(image).convert("RGB").resize((size, size)))
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"{given}: not a readable picture ({error})") from error
+
+
+def enlarged(frames: Pixels, factor: int) -> Pixels:
+    return frames.repeat(factor, axis=1).repeat(factor, axis=2)
+
+
+def write_mp4(file: BinaryIO, frames: Iterable[Pixels], rate: int) -> None:
+    """Grey or colour frames of even size as H.264, which browsers play."""
     import av
 
-    buffer = io.BytesIO()
-    with av.open(buffer, "w", "mp4") as container:
-        stream = container.add_stream("libx264", FRAME_RATE, options={"crf": "18"})
+    with av.open(file, "w", "mp4") as container:
+        stream = container.add_stream("libx264", rate, options={"crf": "14"})
         for index, frame in enumerate(frames):
             if not index:
-                stream.height, stream.width = frame.shape
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), "gray")))
+                stream.height, stream.width = frame.shape[:2]
+            layout = "gray" if frame.ndim == 2 else "rgb24"
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), layout)))
         container.mux(stream.encode())
-    return buffer.getvalue()

@@ -15,6 +15,7 @@ KINDS = (
     "corpora",
     "encoders",
     "fairseq",
+    "image_encoders",
     "metrics",
     "recipes",
     "recognisers",

@@ -1,6 +1,7 @@
 """The one report builder: a single HTML file that needs nothing beside it."""
 
 import base64
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 
 from transmodal.files import atomic_file, write_text
 from transmodal.media import Waveform, wav_bytes
-from transmodal.pictures import Pixels, mp4_bytes
+from transmodal.pictures import FRAME_RATE, Pixels, write_mp4
 from transmodal.scoring.bootstrap import Score
 
 Losses = Mapping[str, Mapping[str, Mapping[int, float]]]  # By model, split and update.
@@ -33,10 +34,24 @@ class Film:
 
     frames: Pixels
     caption: str = ""
+    rate: int = FRAME_RATE
 
     @property
     def address(self) -> str:
-        return _data_address("video/mp4", mp4_bytes(self.frames))
+        write_mp4(buffer := io.BytesIO(), self.frames, self.rate)
+        return _data_address("video/mp4", buffer.getvalue())
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A table cell to look at."""
+
+    png: bytes
+    caption: str = ""
+
+    @property
+    def address(self) -> str:
+        return _data_address("image/png", self.png)
 
 
 class Report:
@@ -52,7 +67,9 @@ class Report:
     def paragraph(self, text: str) -> None:
         self._blocks.append({"kind": "paragraph", "text": text})
 
-    def table(self, header: Sequence[str], rows: Sequence[Sequence[str | Clip | Film]]) -> None:
+    def table(
+        self, header: Sequence[str], rows: Sequence[Sequence[str | Clip | Film | Picture]]
+    ) -> None:
         self._blocks.append({"kind": "table", "header": header, "rows": rows})
 
     def image(self, path: Path, description: str) -> None:

@@ -48,6 +48,9 @@ class Shards:
         array: NDArray[Any] = self._file(item).get_slice(f"{name}.{item}")[start:stop]
         return array
 
+    def has(self, name: str, item: int) -> bool:
+        return f"{name}.{item}" in self._file(item).keys()  # noqa: SIM118
+
     def length(self, name: str, item: int) -> int:
         return int(self._file(item).get_slice(f"{name}.{item}").get_shape()[0])
 

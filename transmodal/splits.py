@@ -6,7 +6,8 @@ from transmodal.errors import InputError
 from transmodal.files import digest_values
 
 SPLITS = ("train", "valid", "test")
-_OTHER_NAMES = {
+SPLIT_NAMES = {
+    **{name: name for name in SPLITS},
     "": "train",
     "training": "train",
     "dev": "valid",
@@ -16,7 +17,7 @@ _OTHER_NAMES = {
 
 
 def split_named(text: str) -> str:
-    split = _OTHER_NAMES.get(text.lower(), text.lower())
+    split = SPLIT_NAMES.get(text.lower(), text.lower())
     if split not in SPLITS:
         raise InputError(f"split is '{text}'; it must be train, valid or test")
     return split

@@ -36,14 +36,19 @@ class Diffusion:
         noisy: Tensor = self._scheduler.add_noise(clean, noise, steps)
         return noisy
 
-    def errors(self, predict: Predict, clean: Tensor) -> tuple[Tensor, Tensor]:
-        """Weighted squared errors and the clean estimate, each example at a random step."""
+    def errors(
+        self, predict: Predict, clean: Tensor, weighted: bool = True
+    ) -> tuple[Tensor, Tensor]:
+        """Squared errors and the clean estimate, each example at a random step.
+
+        The weights neglect the noisiest steps, on which sampling in few steps relies most.
+        """
         steps = torch.randint(1, self.steps, (len(clean),), device=clean.device)
         noise = torch.randn_like(clean)
         noisy = self.noised(clean, noise, steps)
         velocity = predict(noisy, steps)
         share = self.signal_share(steps).view(-1, *[1] * (clean.dim() - 1))
-        weight = (share / (1 - share)).clamp(max=_MOST_SNR) * (1 - share)
+        weight = (share / (1 - share)).clamp(max=_MOST_SNR) * (1 - share) if weighted else 1
         wanted = self._scheduler.get_velocity(clean, noise, steps)
         estimate = share.sqrt() * noisy - (1 - share).sqrt() * velocity
         return weight * (velocity - wanted) ** 2, estimate
@@ -56,3 +61,8 @@ class Diffusion:
             velocity = predict(noisy, torch.full((len(noisy),), step, device=noisy.device))
             noisy, clean = self._scheduler.step(velocity, step, noisy, return_dict=False)
         return clean
+
+    def sampled(self, predict: Predict, noise: Tensor, count: int) -> Tensor:
+        """From pure noise, in `count` even steps."""
+        stride = -(-self.steps // count)
+        return self.denoised(predict, noise, self.steps - 1, stride)

@@ -14,11 +14,11 @@ _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
-def mark_matrices(*modules: nn.Module) -> None:
+def mark_matrices(*modules: nn.Module, convolutions: bool = False) -> None:
     """Choose the weights of the linear layers below `modules` for orthogonal updates."""
     for module in modules:
         for layer in module.modules():
-            if isinstance(layer, nn.Linear):
+            if isinstance(layer, nn.Linear) or (convolutions and isinstance(layer, nn.Conv2d)):
                 layer.weight.orthogonal_updates = True  # type: ignore[attr-defined]
 
 
@@ -53,13 +53,17 @@ class Muon(torch.optim.AdamW):
         by_shape = defaultdict(list)
         for matrix in group["params"]:
             if matrix.grad is not None:
-                by_shape[matrix.shape].append(matrix)
+                by_shape[len(matrix), matrix[0].numel()].append(matrix)
         for shape, matrices in by_shape.items():
-            updates = _orthogonalise(torch.stack([self._look_ahead(each) for each in matrices]))
+            updates = _orthogonalise(
+                torch.stack([self._look_ahead(each).flatten(1) for each in matrices])
+            )
             # Scaled to the size of an AdamW update, so that one learning rate serves both.
             rate = group["lr"] * 0.2 * max(shape) ** 0.5
             for matrix, update in zip(matrices, updates, strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
+                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
+                    update.reshape_as(matrix), alpha=rate
+                )
 
     def _look_ahead(self, matrix: Tensor) -> Tensor:
         assert matrix.grad is not None

@@ -74,3 +74,13 @@ def score(
     ]
     low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
     return Score(value, (low, high), len(references), "|".join(signature), other, p_value)
+
+
+def percent(outcomes: Sequence[Sequence[bool]]) -> Score:
+    """The share that are true. Those of one item are resampled together."""
+    counts = np.array([(sum(each), len(each)) for each in outcomes])
+    draws = np.random.default_rng(_SEED).integers(len(counts), size=(_RESAMPLES, len(counts)))
+    totals = np.vstack([counts.sum(axis=0), counts[draws].sum(axis=1)])
+    value, *resampled = (100 * totals[:, 0] / totals[:, 1].clip(1)).tolist()
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    return Score(value, (low, high), len(counts), f"bs:{_RESAMPLES}|seed:{_SEED}")

@@ -1,0 +1,1 @@
+corpus: { clips: 60, changing_videos: 10, test_clips: 6 }
