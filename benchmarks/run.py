@@ -21,6 +21,7 @@ BENCHMARKS = (
     "score",
     "translate",
     "units",
+    "video",
     "vocoder",
 )
 
@@ -31,7 +32,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--repeats", type=int, default=2, help="the best of these runs counts")
     parser.add_argument(
-        "--exp", type=Path, help="a finished experiment (inference and lipread need one)"
+        "--exp", type=Path, help="a finished experiment (inference, lipread and video need one)"
     )
     parser.add_argument("--corpus", type=Path, help="reorder: a folder of CoNLL-U treebanks")
     parser.add_argument("--reorderer", default="parser", help="reorder: KIND[:MODEL]")
