@@ -22,6 +22,7 @@ BENCHMARKS = (
     "translate",
     "units",
     "vocoder",
+    "water",
 )
 
 

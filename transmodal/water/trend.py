@@ -87,10 +87,11 @@ def choose_blend(exercises: Sequence[Exercise], opinions: Sequence[Opinions]) ->
     )
     if error(best) > 1 - _WORTH_CHANGING:
         best = HOLDING
-    others = product((0, 0.5, 1), (300, 100, 30, 10, 3, 1))
+    # Forgetting sooner can win in validation, and then fails badly once the season turns.
+    others = product((0, 0.5, 1), (300, 100, 40))
     best = min(
         (replace(best, probe_trust=trust, forgetting_days=days) for trust, days in others),
-        key=lambda each: unsampled_error(each) + 4 * _WORTH_CHANGING * (each.forgetting_days < 30),
+        key=unsampled_error,
     )
     return HOLDING if error(best) > 1 - _WORTH_CHANGING else best
 

@@ -22,7 +22,7 @@ from transmodal.water.service.messages import Message
 _log = logging.getLogger("transmodal.water")
 _KINDS = ("readings", "laboratory")
 _IN_FLIGHT = 100
-_PAUSE, _LONGEST_WAIT = 0.02, 30  # Seconds.
+_PAUSE, _LAST_WAIT, _LONGEST_WAIT = 0.02, 3, 30  # Seconds.
 _IDLE_SHARE = 0.5  # Of the time, at least, is left for receiving while a backlog comes in.
 
 
@@ -75,14 +75,21 @@ class Service:
             if (now := time.monotonic()) >= next_answer:
                 has_work = self._answering.catch_up(self._database)
                 next_answer = now + (time.monotonic() - now) / (1 - _IDLE_SHARE)
-                with self._database.connection:
-                    while self._delivered:
-                        self._database.mark_sent(self._delivered.pop())
+                self._forget_delivered()
             else:
                 has_work = True
             room = _IN_FLIGHT - len(self._in_flight)
             for posted, topic, payload in self._database.unsent(posted, room):  # noqa: B020
                 self._in_flight[client.publish(topic, payload, qos=1).mid] = posted
+        deadline = time.monotonic() + _LAST_WAIT
+        while self._in_flight and time.monotonic() < deadline and not client.loop(_PAUSE):
+            pass
+        self._forget_delivered()
+
+    def _forget_delivered(self) -> None:
+        with self._database.connection:
+            while self._delivered:
+                self._database.mark_sent(self._delivered.pop())
 
     def _reconnect(self, client: Client) -> None:
         if not self.is_subscribed.is_set():
