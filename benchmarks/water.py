@@ -51,10 +51,18 @@ def run(arguments: Namespace) -> dict[str, Any]:
         for days in (7, 183, 1830):
             table = f"{days}.csv"
             rivals = {
-                "command": partial(call, [*ours, "predict", table, "--model", "model", "-o", "out.csv"]),
-                "python": partial(transmodal.load(Path(folder, "model")).predict, Path(folder, table)),
+                "command": partial(
+                    call, [*ours, "predict", table, "--model", "model", "-o", "out.csv"]
+                ),
+                "python": partial(
+                    transmodal.load(Path(folder, "model")).predict, Path(folder, table)
+                ),
                 "peer": partial(call, [*peer, "predict", table]),
             }
-            seconds = results["seconds"][f"predict_{days}_days"] = race(rivals, arguments.repeats)[0]
-            results["ratios"][f"predict_{days}_days"] = round(seconds["peer"] / seconds["command"], 2)
+            seconds = results["seconds"][f"predict_{days}_days"] = race(rivals, arguments.repeats)[
+                0
+            ]
+            results["ratios"][f"predict_{days}_days"] = round(
+                seconds["peer"] / seconds["command"], 2
+            )
     return results

@@ -1,4 +1,4 @@
-"""90% intervals: a fitted size of error, times quantiles of the out-of-sample errors over it."""
+"""90% intervals: validation errors scaled by signs of unrest, then corrected by each new sample."""
 
 from dataclasses import dataclass
 
@@ -10,62 +10,74 @@ from transmodal.water.series import DAY, Floats
 from transmodal.water.trend import Opinions
 
 COVERAGE = 0.9
-_RECENT = 8  # Reference samples whose steps show how restless the water is.
-_DOUBT_DAYS = 10  # With labels on so many days, a weight is shrunk by about half.
+# The error grows as these powers of the signs. Fitting them to one site carries over worse.
+_POWERS = np.array([0.3, 0.2, 0.1, 0.2, 0.2, 0.15, 0.35, 0.35])
+_FADINGS, _RECENT = (0.6, 0.88), 30  # Over the steps between reference samples.
+_OLDEST_DAYS = 60
+_ADAPTATION, _LEAST_FACTOR, _MOST_FACTOR = 0.5, 0.25, 20
 
 
-def unrest(cases: Cases, said: Opinions, predicted: Floats) -> Floats:
-    """Signs of a large error, none negative."""
-    known, earlier = cases.references, cases.earlier(_RECENT)
-    days = ((known.times - known.times[earlier[:, 1]]) / DAY).clip(0.1)
-    steps = np.abs(known.values - known.values[earlier[:, 1]]) / days**0.25
-    fading = 0.7 ** np.arange(_RECENT) * (earlier > 1)
-    restless = (steps[earlier] * fading).sum(axis=1) / fading.sum(axis=1).clip(1e-9)
-    restless[:2] = np.nan  # There has been no step yet.
-    moved = np.abs(present_values(cases.changes))
+def _restlessness(cases: Cases, probe_weights: Floats) -> list[Floats]:
+    """How much recent samples differed from one another, beyond what the probes explain."""
+    known = cases.references[1:]
+    if len(known) < 2:
+        return [np.full(len(cases.times), np.nan)] * len(_FADINGS)
+    days = (np.diff(known.times) / DAY).clip(0.1)
+    steps = np.sqrt(np.abs(np.diff(known.values - known.basis @ probe_weights / 2)) / days**0.3)
+    found = []
+    for fading in _FADINGS:
+        sums, counts = (
+            np.convolve(each, fading ** np.arange(_RECENT))[: len(steps)]
+            for each in (steps, np.ones(len(steps)))
+        )
+        found.append(np.append([np.nan, np.nan], (sums / counts) ** 2)[cases.anchor])
+    return found
+
+
+def unrest(
+    cases: Cases, said: Opinions, total: Floats, zero: float, probe_weights: Floats
+) -> Floats:
+    """Signs of a large error, none negative. `zero` is the target's, on the scale of `total`."""
     return np.column_stack(
         [
-            cases.age,
-            restless[cases.anchor],
-            np.abs(predicted - said.held),
+            cases.age.clip(max=_OLDEST_DAYS),
+            np.abs(total - said.held),
             np.abs(said.trees - said.state_space),
-            np.abs(predicted),
-            moved.sum(axis=1),
+            np.abs(present_values(cases.changes)).sum(axis=1),
             np.abs(excursions(cases.basis)).sum(axis=1),
+            np.abs(total - zero),
+            *_restlessness(cases, probe_weights),
         ]
     )
 
 
 @dataclass(frozen=True)
 class Intervals:
-    usual: Floats  # Of each sign of unrest,
-    bounds: Floats  # and the least and most that count.
-    weights: Floats
-    quantiles: Floats
+    usual: Floats  # Of each sign of unrest.
+    scale: float
 
     @classmethod
     def fit(cls, signs: Floats, errors: Floats, days: int) -> "Intervals":
-        usual = np.ma.median(np.ma.masked_invalid(signs), axis=0).filled(0) + 1e-6
-        filled = np.where(np.isnan(signs), usual, signs)
-        bounds = np.percentile(filled, [0, 99.9], axis=0)
-        rows = cls(usual, bounds, np.zeros(0), np.zeros(0))._scaled(signs)
-        rows = rows - rows.mean(axis=0)
-        sizes = np.log(np.abs(errors) + np.median(np.abs(errors)) / 2 + 1e-6)
-        ridge = len(rows) * _DOUBT_DAYS / days * np.eye(rows.shape[1]) / 4
-        weights = np.linalg.solve(rows.T @ rows + ridge, rows.T @ sizes)
-        relative = errors / cls(usual, bounds, weights, np.zeros(0))._size(signs)
+        usual = np.ma.median(np.ma.masked_invalid(signs), axis=0).filled(0)
+        usual = np.where(usual > 1e-6, usual, np.inf)  # A sign that is usually absent is ignored.
         # Errors within a day go together, so days count as the observations.
-        tail = max((1 - COVERAGE) / 2 - 0.5 / days, 0)
-        low, high = np.quantile(relative, [tail, 1 - tail])
-        return cls(usual, bounds, weights, np.array([min(low, -high / 4), max(high, -low / 4)]))
-
-    def _scaled(self, signs: Floats) -> Floats:
-        signs = np.where(np.isnan(signs), self.usual, signs).clip(*self.bounds)
-        return np.asarray(np.log(signs / self.usual + 0.25))
-
-    def _size(self, signs: Floats) -> Floats:
-        return np.asarray(np.exp(self._scaled(signs) @ self.weights))
+        share = min(COVERAGE + 1 / days, 1)
+        scale = np.quantile(np.abs(errors) / cls(usual, 1).margins(signs), share)
+        return cls(usual, float(scale) + 1e-9)
 
     def margins(self, signs: Floats) -> Floats:
-        """By case, what to add to the prediction for each end."""
-        return np.asarray(self._size(signs)[:, None] * self.quantiles)
+        relative = np.nan_to_num(signs / self.usual, nan=1)
+        return np.asarray(self.scale * np.exp(np.log(relative + 0.25) @ _POWERS))
+
+
+def adaptations(misses: Floats) -> Floats:
+    """What to multiply margins by, before and after each error over its margin.
+
+    Adaptive conformal inference (Gibbs and Candès, 2021), on a log scale and with a soft edge.
+    """
+    bounds, levels = np.log([_LEAST_FACTOR, _MOST_FACTOR]).tolist(), [0.0]
+    for miss in np.log(misses + 1e-9).tolist():
+        outside = min(max(0.5 + miss - levels[-1], 0), 1)
+        level = levels[-1] + _ADAPTATION * (outside - 1.1 * (1 - COVERAGE))
+        levels.append(min(max(level, bounds[0]), bounds[1]))
+    return np.asarray(np.exp(levels))

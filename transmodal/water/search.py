@@ -8,7 +8,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from transmodal.runtime import cores, in_threads, progress
-from transmodal.water.cases import DAILY, SCHEDULES, UNSAMPLED, WEEKLY, Exercise, Labels
+from transmodal.water.cases import (
+    DAILY,
+    SCHEDULES,
+    UNSAMPLED,
+    WEEKLY,
+    Exercise,
+    Labels,
+    first_in_each,
+)
 from transmodal.water.intervals import Intervals, unrest
 from transmodal.water.noise import Noise, NoiseSettings, noise_features
 from transmodal.water.series import DAY, Floats
@@ -125,12 +133,13 @@ class Search:
             NoiseSettings(), _NOISE_RANGES, noise.error, noise_trials, noise_seconds, self._seed
         )
         last_noise, totals = noise.settle(noise_settings, is_wanted=blend != HOLDING)
-        intervals = self._intervals(exercises, opinions, totals)
+        intervals = self._intervals(trends, opinions, totals)
         final = Lessons(self._labels, len(self._labels), self._seed).fit(settings)
         known = self._labels.references
 
         def model(trend: Trend, count: int) -> TargetModel:
-            remembered = known[:count][-_REMEMBERED:]
+            is_kept = first_in_each(known.times[:count], DAY) | (np.arange(count) == count - 1)
+            remembered = known[:count][is_kept][-_REMEMBERED:]
             return TargetModel(self._target, trend, blend, last_noise, intervals, remembered)
 
         return Findings(
@@ -160,14 +169,20 @@ class Search:
         return error_ratio([each for fold in judged for each in fold], list(map(Blend(), opinions)))
 
     def _intervals(
-        self, exercises: list[Exercise], opinions: list[Opinions], totals: list[Floats]
+        self, trends: list[Trend], opinions: list[Opinions], totals: list[Floats]
     ) -> Intervals:
-        cases = [each.cases for each in exercises]
-        errors = np.concatenate([each.answers for each in exercises]) - np.concatenate(totals)
-        days = np.unique(np.concatenate([each.times for each in cases]) // DAY)
-        return Intervals.fit(
-            np.vstack(list(map(unrest, cases, opinions, totals))), errors, len(days)
-        )
+        exercises = [
+            (each, trend)
+            for trend, fold in zip(trends, self._exercises, strict=True)
+            for each in fold
+        ]
+        signs = [
+            unrest(each.cases, said, total, self._target.zero, trend.state_space.weights)
+            for (each, trend), said, total in zip(exercises, opinions, totals, strict=True)
+        ]
+        errors = np.concatenate([each.answers for each, _ in exercises]) - np.concatenate(totals)
+        days = np.unique(np.concatenate([each.cases.times for each, _ in exercises]) // DAY)
+        return Intervals.fit(np.vstack(signs), errors, len(days))
 
 
 class _NoiseSearch:

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from transmodal.bundle import Bundle, new_bundle
-from transmodal.water.cases import Cases
+from transmodal.water.cases import Cases, first_in_each
 from transmodal.water.inputs import Input, probe_features, with_clock
-from transmodal.water.series import Floats, Series, duration
+from transmodal.water.series import HOUR, Floats, Series, duration
 from transmodal.water.storing import restore, taken_apart
 from transmodal.water.tables import Dialect, Tables, read_series
 from transmodal.water.tables.writing import as_cells, inert, write_columns
 from transmodal.water.target import Estimates, TargetModel
 
 _ARRAYS_FILE = "sensor.safetensors"
+_CHECK_PERIOD = 6 * HOUR
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,17 @@ class SoftSensor:
             if column := series.find(model.target.name):
                 references += model.target.references(times, column.values, own_basis)
             cases = Cases.of(now + self.horizon, basis, references, now - delay)
-            estimates[model.target.name] = model.estimate(cases)
+            # New samples, a few a day at most, show how well the intervals are doing.
+            unseen = references[
+                references.times > max(model.remembered.times[-1], times[0] + self.horizon)
+            ]
+            unseen = unseen[first_in_each(unseen.times, _CHECK_PERIOD)]
+            asked = unseen.times - self.horizon
+            asked_basis = with_clock(
+                probes[np.searchsorted(times, asked, "right") - 1], unseen.times
+            )
+            checks = Cases.of(unseen.times, asked_basis, references, asked - max(delay, 1))
+            estimates[model.target.name] = model.estimate(cases, checks, unseen.values)
         return estimates
 
     def _flags(self, series: Series) -> list[str]:

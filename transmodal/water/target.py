@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transmodal.water.cases import Cases, References
-from transmodal.water.intervals import Intervals, unrest
+from transmodal.water.intervals import Intervals, adaptations, unrest
 from transmodal.water.noise import Noise, noise_features
 from transmodal.water.series import Column, Floats, Mask, Seconds
 from transmodal.water.trend import Blend, Trend
@@ -30,6 +30,10 @@ class Target:
         repeats = len(runs) > 0 and bool(np.percentile(runs, 5) >= _FEWEST_REPEATS)
         spread = float(np.abs(values - centre).mean()) or 1.0
         return cls(name, centre, spread, 0.0 if values.min() >= 0 else None, repeats)
+
+    @property
+    def zero(self) -> float:
+        return -self.centre / self.spread
 
     def is_sample(self, values: Floats) -> Mask:
         return ~np.isnan(values) & (_is_new(values) if self.repeats else True)
@@ -67,14 +71,24 @@ class TargetModel:
     intervals: Intervals
     remembered: References  # The last samples of training, for tables that start after them.
 
-    def estimate(self, cases: Cases) -> Estimates:
+    def _scaled(self, cases: Cases) -> tuple[Floats, Floats, Floats]:
+        """The trend, its sum with the noise, and the interval's margin."""
         said = self.trend.opinions(cases)
         trend = self.blend(said)
         total = trend + self.noise.predict(noise_features(cases))
-        low, high = total + self.intervals.margins(unrest(cases, said, total)).T
+        signs = unrest(cases, said, total, self.target.zero, self.trend.state_space.weights)
+        return trend, total, self.intervals.margins(signs)
+
+    def estimate(self, cases: Cases, checks: Cases, answers: Floats) -> Estimates:
+        """`checks` ask for reference samples before they were known, and `answers` are those."""
+        _, guessed, allowed = self._scaled(checks)
+        factors = adaptations(np.abs(answers - guessed) / allowed)
+        trend, total, margin = self._scaled(cases)
+        known = np.searchsorted(checks.times, cases.references.times[cases.anchor], "right")
+        margin = margin * factors[known]
         # Where the sample itself is known there is nothing to estimate.
         value, low, high, trend, held = (
             self.target.in_units(np.where(cases.age == 0, cases.held, each))
-            for each in (total, low, high, trend, cases.held)
+            for each in (total, total - margin, total + margin, trend, cases.held)
         )
         return Estimates(value, low, high, trend, value - trend, held)
