@@ -220,7 +220,7 @@ class _NoiseSearch:
         return [trend + share * noise for trend, noise in zip(self._trend, noises, strict=True)]
 
     def _best_share(self, noises: list[Floats]) -> tuple[float, float]:
-        shares = (0, 0.25, 0.5, 0.75, 1)
+        shares = (0, 0.25, 0.5, 0.75)  # Never all: its validation gains partly fail to repeat.
         return min(
             (error_ratio(self._exercises, self._totals(noises, each)), each) for each in shares
         )

@@ -82,7 +82,7 @@ def choose_blend(exercises: Sequence[Exercise], opinions: Sequence[Opinions]) ->
     best = min(
         (Blend(share, trust) for share, trust in grid),
         key=lambda each: (
-            error(each) + 4 * _WORTH_CHANGING * (abs(each.tree_share - 0.5) + 1 - each.trust)
+            error(each) + 15 * _WORTH_CHANGING * (abs(each.tree_share - 0.5) + 1 - each.trust)
         ),
     )
     if error(best) > 1 - _WORTH_CHANGING:
