@@ -6,13 +6,13 @@ import numpy as np
 
 from transmodal.water.cases import Cases
 from transmodal.water.inputs import excursions, present_values
-from transmodal.water.series import DAY, Floats
+from transmodal.water.series import DAY, Floats, fading_sums
 from transmodal.water.trend import Opinions
 
 COVERAGE = 0.9
 # The error grows as these powers of the signs. Fitting them to one site carries over worse.
 _POWERS = np.array([0.3, 0.2, 0.1, 0.2, 0.2, 0.15, 0.35, 0.35])
-_FADINGS, _RECENT = (0.6, 0.88), 30  # Over the steps between reference samples.
+_FADINGS = (0.6, 0.88)  # Over the steps between reference samples.
 _OLDEST_DAYS = 60
 _ADAPTATION, _LEAST_FACTOR, _MOST_FACTOR = 0.5, 0.25, 20
 
@@ -20,18 +20,10 @@ _ADAPTATION, _LEAST_FACTOR, _MOST_FACTOR = 0.5, 0.25, 20
 def _restlessness(cases: Cases, probe_weights: Floats) -> list[Floats]:
     """How much recent samples differed from one another, beyond what the probes explain."""
     known = cases.references[1:]
-    if len(known) < 2:
-        return [np.full(len(cases.times), np.nan)] * len(_FADINGS)
     days = (np.diff(known.times) / DAY).clip(0.1)
     steps = np.sqrt(np.abs(np.diff(known.values - known.basis @ probe_weights / 2)) / days**0.3)
-    found = []
-    for fading in _FADINGS:
-        sums, counts = (
-            np.convolve(each, fading ** np.arange(_RECENT))[: len(steps)]
-            for each in (steps, np.ones(len(steps)))
-        )
-        found.append(np.append([np.nan, np.nan], (sums / counts) ** 2)[cases.anchor])
-    return found
+    means = (fading_sums(steps, each) / fading_sums(np.ones(len(steps)), each) for each in _FADINGS)
+    return [np.append([np.nan, np.nan], each**2)[cases.anchor] for each in means]
 
 
 def unrest(

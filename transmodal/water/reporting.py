@@ -84,6 +84,8 @@ def _draw_bars(axes: Any, scores: Mapping[str, Scores]) -> None:
 
 
 def _add_curves(report: Report, stem: Path, exam: Examination) -> None:
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
     period, phases = SAMPLINGS["daily"]
     run = exam.estimates(period, phases[0])
     last_labels = exam.label_times[-_SHOWN_LABELS:]
@@ -100,6 +102,7 @@ def _add_curves(report: Report, stem: Path, exam: Examination) -> None:
         blank = np.where(steps > max(DAY / 4, 4 * np.median(steps)), np.nan, 0)  # Across gaps.
         dates, path = times.astype("datetime64[s]"), stem.with_name(f"{stem.name}-{name}.png")
         with report.plot(path, title, "", "", 2.6) as axes:
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))
             if part != "noise":
                 size = 1.5 if labelled.sum() > 200 else 6
                 when = exam.label_times[labelled].astype("datetime64[s]")

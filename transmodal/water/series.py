@@ -16,6 +16,7 @@ Seconds = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
+_FADING_STEPS = 30
 _UNITS = {"s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
 
 
@@ -115,3 +116,8 @@ class Series:
 
 def without_unit(name: str) -> str:
     return re.split(r"\s*[(\[,]|\s+\S*[/°%]", name)[0] or name
+
+
+def fading_sums(values: Floats, fading: float) -> Floats:
+    """Each value plus the earlier ones, `fading` times as much for each step back."""
+    return np.convolve(np.append(values, 0), fading ** np.arange(_FADING_STEPS))[: len(values)]

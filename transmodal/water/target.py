@@ -8,7 +8,7 @@ from transmodal.water.cases import Cases, References
 from transmodal.water.intervals import Intervals, adaptations, unrest
 from transmodal.water.noise import Noise, noise_features
 from transmodal.water.series import Column, Floats, Mask, Seconds
-from transmodal.water.trend import Blend, Trend
+from transmodal.water.trend import Blend, Trend, earned_trust
 
 _FEWEST_REPEATS = 3
 
@@ -82,10 +82,14 @@ class TargetModel:
     def estimate(self, cases: Cases, checks: Cases, answers: Floats) -> Estimates:
         """`checks` ask for reference samples before they were known, and `answers` are those."""
         _, guessed, allowed = self._scaled(checks)
+        trusts = earned_trust(guessed - checks.held, answers - checks.held)
+        guessed = checks.held + trusts[:-1] * (guessed - checks.held)
         factors = adaptations(np.abs(answers - guessed) / allowed)
         trend, total, margin = self._scaled(cases)
         known = np.searchsorted(checks.times, cases.references.times[cases.anchor], "right")
         margin = margin * factors[known]
+        trust = 1 + (trusts[known] - 1) * self.blend.kept(cases.age)
+        trend, total = (cases.held + trust * (each - cases.held) for each in (trend, total))
         # Where the sample itself is known there is nothing to estimate.
         value, low, high, trend, held = (
             self.target.in_units(np.where(cases.age == 0, cases.held, each))

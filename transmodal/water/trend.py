@@ -7,13 +7,14 @@ from itertools import product
 import numpy as np
 
 from transmodal.water.cases import DAILY, SCHEDULES, UNSAMPLED, WEEKLY, Cases, Exercise, Labels
-from transmodal.water.series import Floats
+from transmodal.water.series import Floats, fading_sums
 from transmodal.water.state_space import StateSpace, median_regression
 from transmodal.water.trees import Trees, boost
 
 _CASES_PER_SCHEDULE = 1200
 _FEWEST_FOR_TREES = 150  # Labels.
 _ROUNDS = 80
+_TRUST_FADING, _TRUST_PRIOR, _MOST_TRUST = 0.9, 3, 1.3
 _WORTH_CHANGING = 0.01  # A smaller gain in validation is taken for chance.
 
 
@@ -46,14 +47,29 @@ class Blend:
     probe_trust: float = 0.5  # Without a recent sample, 0 gives the usual value.
     forgetting_days: float = 300  # The age at which a sample has mostly stopped counting.
 
+    def kept(self, age: Floats) -> Floats:
+        return np.exp(-((age / self.forgetting_days) ** 2))
+
     def __call__(self, said: Opinions) -> Floats:
         model = said.state_space + self.tree_share * (said.trees - said.state_space)
         anchored = said.held + self.trust * (model - said.held)
-        kept = np.exp(-((said.age / self.forgetting_days) ** 2))
+        kept = self.kept(said.age)
         return np.asarray(kept * anchored + (1 - kept) * self.probe_trust * said.unanchored)
 
 
 HOLDING = Blend(0, 0, 0, 1e5)
+
+
+def earned_trust(predicted: Floats, observed: Floats) -> Floats:
+    """How much of a predicted move to believe, before and after each one that a sample has checked.
+
+    It is a running regression of moves on predictions, in which no one sample weighs much.
+    """
+    sizes = predicted**2 + ((observed - predicted) ** 2 + observed**2) / 2 + 1e-9
+    products, squares = (
+        fading_sums(predicted * each / sizes, _TRUST_FADING) for each in (observed, predicted)
+    )
+    return np.append(1, (products + _TRUST_PRIOR) / (squares + _TRUST_PRIOR)).clip(0, _MOST_TRUST)
 
 
 def error_ratio(exercises: Sequence[Exercise], predictions: Sequence[Floats]) -> float:
