@@ -102,7 +102,8 @@ class Renode:
         (dump := self.folder / "dump").unlink(missing_ok=True)
         self.tell(
             'python "from System.IO import File; '
-            f"File.WriteAllBytes('{dump}', monitor.Machine.SystemBus.ReadBytes(0x08080000, 16384))\""
+            f"File.WriteAllBytes('{dump}', "
+            'monitor.Machine.SystemBus.ReadBytes(0x08080000, 16384))"'
         )
         wait_for(lambda: dump.exists() and dump.stat().st_size == 16384)
         return stored_readings(dump.read_bytes())

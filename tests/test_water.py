@@ -172,7 +172,8 @@ def test_the_commands_need_no_fairseq_and_predicting_no_torch(plant, tmp_path):
         ("fit in.csv --targets toc,=A1() --model m --trials 1", "fairseq"),
         ("predict in.csv --model m -o out.csv", "torch"),
     ):
-        code = f"import sys; from transmodal.cli import main; sys.exit(main() or '{absent}' in sys.modules)"
+        code = "import sys; from transmodal.cli import main; "
+        code += f"sys.exit(main() or '{absent}' in sys.modules)"
         subprocess.run(
             [sys.executable, "-c", code, "water", *words.split()], cwd=tmp_path, check=True
         )

@@ -122,9 +122,8 @@ def test_alarms_mark_each_crossing_once_and_follow_corrected_results(bench):
         listener.publish("a/laboratory", {"time": NOON + 1801, "values": {"toc": toc}})
         listener.publish("a/readings", reading(number, 5.5))
         wait_for(lambda number=number: alarms[-1]["sequence"] == number)
-    assert [(each["name"], each["state"], each["sequence"]) for each in alarms] == [
-        ("pH", "high", 1), ("pH", "normal", 5), ("pH", "low", 6), ("toc", "high", 7), ("toc", "normal", 8),
-    ]  # fmt: skip
+    heard = ", ".join("{name} {state} {sequence}".format(**each) for each in alarms)
+    assert heard == "pH high 1, pH normal 5, pH low 6, toc high 7, toc normal 8"
 
 
 def test_tls_and_passwords(tmp_path, soft_sensor, capsys):

@@ -43,17 +43,22 @@ FORMS = {
     .replace(".25", ",25"),
     "korean": KOREAN.encode("cp949"),
     "exo": (
-        "sep=,\nKorEXO MEASUREMENT DATA FILE EXPORT,,,\nFILE CREATED:,3/14/2024 9:00,,\n,MEAN VALUE:,1,2\n"
+        "sep=,\nKorEXO MEASUREMENT DATA FILE EXPORT,,,\n"
+        "FILE CREATED:,3/14/2024 9:00,,\n,MEAN VALUE:,1,2\n"
         "Date (MM/DD/YYYY),Time (HH:mm:ss),Cond µS/cm,SpCond µS/cm\n"
         + lines("{t:%m/%d/%Y},{t:%H:%M:%S},5,{v}")
     ).encode("utf-16"),
     "ysi6600": "Date,Time,SpCond\nM/D/Y,hh:mm:ss,mS/cm\n"
     + lines("{t:%m/%d/%y},{t:%X},{v:.5f}", scale=0.001),
-    "toa5": '"TOA5","Weir","CR1000","1","OS","CPU:a.CR1","2","Hourly"\n"TIMESTAMP","RECORD","Cond_Avg"\n'
+    "toa5": '"TOA5","Weir","CR1000","1","OS","CPU:a.CR1","2","Hourly"\n'
+    '"TIMESTAMP","RECORD","Cond_Avg"\n'
     '"TS","RN","uS/cm"\n"","","Avg"\n' + lines('"{t}",{n},{v}', '"NAN"'),
-    "hobo": '"Plot Title: weir"\n"#","Date Time, GMT-05:00","Conductivity, uS/cm (LGR S/N: 1, SEN S/N: 1)"\n'
+    "hobo": '"Plot Title: weir"\n'
+    '"#","Date Time, GMT-05:00","Conductivity, uS/cm (LGR S/N: 1, SEN S/N: 1)"\n'
     + lines('{n},{t:%m/%d/%y %I:%M:%S %p},"{v:,}"'),
-    "rdb": "# A comment\n#\nagency_cd\tsite_no\tdatetime\ttz_cd\tconductance\tconductance_cd\n5s\t15s\t20d\t6s\t14n\t10s\n"
+    "rdb": "# A comment\n#\n"
+    "agency_cd\tsite_no\tdatetime\ttz_cd\tconductance\tconductance_cd\n"
+    "5s\t15s\t20d\t6s\t14n\t10s\n"
     + lines("USGS\t01463500\t{t:%Y-%m-%d %H:%M}\tEDT\t{v}\tP", "Eqp"),
     "historian": "Timestamp,Conductivity,Unused\n" + lines("{t:%d/%m/%y %H:%M},{v},", "Bad"),
     "codes": "time\tconductivity\n" + lines("{t:%d-%b-%Y %H:%M}\t{v}", "-9999"),
@@ -148,7 +153,8 @@ def test_inspection_finds_gaps_faults_and_mirrors(tmp_path):
     ph, solids = rng.normal(7, 0.1, 600).round(3), rng.normal(50, 9, 600).round(2)
     ph[100:140], ph[300] = 7, 25
     rows = [
-        f"{MOMENTS[0] + timedelta(minutes=5 * n)}+09:00,{ph[n]},{solids[n]},{'Bad' if n < 9 else 3 * solids[n]}\n"
+        f"{MOMENTS[0] + timedelta(minutes=5 * n)}+09:00,{ph[n]},{solids[n]},"
+        f"{'Bad' if n < 9 else 3 * solids[n]}\n"
         for n in [*range(400), 7, *range(460, 600)]
     ]
     found = inspect(written(tmp_path, "time,pH,SS,EC\n" + "".join(rows)))

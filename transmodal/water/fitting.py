@@ -20,7 +20,7 @@ from transmodal.water.probes import in_standard_unit
 from transmodal.water.reporting import METHOD, add_target
 from transmodal.water.search import Findings, Search
 from transmodal.water.sensor import SoftSensor
-from transmodal.water.series import HOUR, Column, Floats, Series, duration
+from transmodal.water.series import HOUR, Column, Floats, Mask, Series, duration
 from transmodal.water.tables import Dialect, Tables, read_series
 from transmodal.water.target import Target
 
@@ -81,9 +81,7 @@ def _input_columns(series: Series, targets: Sequence[Column], names: Sequence[st
     return columns
 
 
-def _labels(
-    series: Series, target: Target, probes: Floats, is_read: Floats, horizon: int
-) -> Labels:
+def _labels(series: Series, target: Target, probes: Floats, is_read: Mask, horizon: int) -> Labels:
     times, values = series.times, series.column(target.name).values
     known = target.references(times, values, with_clock(probes, times))
     asked = known.times - horizon

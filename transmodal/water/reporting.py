@@ -13,10 +13,10 @@ from transmodal.water.series import DAY
 from transmodal.water.trend import HOLDING
 
 METHOD = (
-    "NMAE is the mean absolute error over the mean of the labels, in percent. The daily and weekly "
-    "rows give the model the first label of each day or week as its reference samples, at once, and "
-    "average over when the day or week starts. Holding repeats the last such sample. Plain LightGBM "
-    "sees the present readings and no samples."
+    "NMAE is the mean absolute error over the mean of the labels, in percent. The daily and "
+    "weekly rows give the model the first label of each day or week as its reference samples, at "
+    "once, and average over when the day or week starts. Holding repeats the last such sample. "
+    "Plain LightGBM sees the present readings and no samples."
 )
 _SHOWN_DAYS, _SHOWN_LABELS = 14, 8
 _METHODS = {

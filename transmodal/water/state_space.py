@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from transmodal.water.cases import Cases, first_in_each
-from transmodal.water.series import DAY, HOUR, Floats
+from transmodal.water.series import DAY, HOUR, Floats, Seconds
 
 _SWING_DAYS, _DRIFT_DAYS = 1, 15
 _STEP = 6 * HOUR  # The filter takes at most one sample in so long, which bounds its work.
@@ -40,7 +40,7 @@ class StateSpace:
         states = self._filter(times / DAY, known.basis[taken], rest[taken])
         step = np.cumsum(taken) - 1
 
-        def expected(steps: Floats, when: Floats, basis: Floats) -> Floats:
+        def expected(steps: Seconds, when: Seconds, basis: Floats) -> Floats:
             state, days = states[steps], (when - times[steps]) / DAY
             drifted = np.einsum("ij,ij->i", state[:, 2:], basis)
             return np.asarray(state[:, 0] + state[:, 1] * np.exp(-days / _SWING_DAYS) + drifted)
@@ -67,7 +67,7 @@ class StateSpace:
             diagonal += added[step]
             error, link = values[step] - design @ state, covariance @ design
             variance = design @ link + self.sample_noise
-            # A surprise is taken for a jump of the level, so that one storm cannot bend the weights.
+            # A surprise is taken for a jump of the level, so one storm cannot bend the weights.
             jump = max((error / self.usual_error) ** 2 - variance, 0)
             diagonal[0] += jump
             link[0] += jump

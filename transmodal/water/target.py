@@ -36,7 +36,7 @@ class Target:
         return -self.centre / self.spread
 
     def is_sample(self, values: Floats) -> Mask:
-        return ~np.isnan(values) & (_is_new(values) if self.repeats else True)
+        return np.asarray(~np.isnan(values) & (_is_new(values) if self.repeats else True))
 
     def references(self, times: Seconds, values: Floats, basis: Floats) -> References:
         return References(times, (values - self.centre) / self.spread, basis)[

@@ -141,7 +141,7 @@ class Lessons:
         times = np.concatenate([each.cases.times for each in exercises])
         self._oldness = 1 - np.searchsorted(self._known.times, times) / count
         # Short gaps have small errors, which would otherwise weigh too much.
-        floor = np.median([each.holding_error for each in exercises]) / 2
+        floor = float(np.median([each.holding_error for each in exercises])) / 2
         self._weights = np.concatenate(
             [np.full(len(each.answers), 1 / max(each.holding_error, floor)) for each in exercises]
         )

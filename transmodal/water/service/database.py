@@ -35,7 +35,8 @@ CREATE TABLE alarms (
 CREATE TABLE set_aside (
     topic TEXT NOT NULL, payload BLOB NOT NULL, cause TEXT NOT NULL, received INTEGER NOT NULL,
     UNIQUE (topic, payload));
-CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, topic TEXT NOT NULL, payload TEXT NOT NULL);
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, topic TEXT NOT NULL, payload TEXT NOT NULL);
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
@@ -98,7 +99,8 @@ class Database:
         """A later result for the same sample corrects the earlier one, and null withdraws it."""
         for name, value in message.values.items():
             self._run(
-                "INSERT INTO laboratory VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (device, target, time) "
+                "INSERT INTO laboratory VALUES (?, ?, ?, ?, ?, ?) "
+                "ON CONFLICT (device, target, time) "
                 "DO UPDATE SET value = excluded.value, received = excluded.received "
                 "WHERE value IS NOT excluded.value",
                 (

@@ -115,17 +115,17 @@ class Service:
         _log.info("%s: subscribed to %s/+/readings", self._broker, self._answering.prefix)
 
     def _on_message(self, client: Client, _: Any, received: MQTTMessage) -> None:
-        topic, database = received.topic, self._database
+        topic, payload, database = received.topic, bytes(received.payload), self._database
         device, _, kind = topic.removeprefix(f"{self._answering.prefix}/").partition("/")
         with database.connection:
             try:
                 if kind not in _KINDS:  # The session may keep the topics of an earlier prefix.
                     raise InputError("is not a topic of this service")
-                message = Message.parse(received.payload, needs_time=kind == "laboratory")
+                message = Message.parse(payload, needs_time=kind == "laboratory")
                 add = database.add_results if kind == "laboratory" else database.add_reading
                 add(device, message, self._answering.utc_offset)
             except InputError as error:
-                database.set_aside(topic, received.payload, str(error))
+                database.set_aside(topic, payload, str(error))
                 _log.warning("%r: set aside: %r", topic, str(error))
         client.ack(received.mid, received.qos)
 

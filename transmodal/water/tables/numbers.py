@@ -39,10 +39,11 @@ def parse_numbers(
 
     `table_marks` settles such as 1,269, where the column's other cells do not.
     """
+    words: dict[str, int] = {}
     try:
         if "," in table_marks or chosen == "comma":
             raise ValueError
-        values, words = np.array([cell or "nan" for cell in cells], np.float64), {}
+        values = np.array([cell or "nan" for cell in cells], np.float64)
     except ValueError:
         values, words = _parse_each(cells, decimal_marks(cells) or table_marks, chosen, place)
     return np.where(np.isin(values, _NO_VALUE) | (np.abs(values) > 1e30), np.nan, values), words

@@ -101,7 +101,7 @@ def _day(text: str, order: str) -> int | None:
             moment = datetime.strptime(" ".join(parts), pattern)
     except ValueError:
         return None
-    return (moment.date() - _EPOCH).days
+    return int((moment.date() - _EPOCH).days)
 
 
 def _days(texts: Iterable[str], order: str | None, source: str) -> dict[str, int]:
