@@ -1,5 +1,6 @@
 import itertools
 import math
+import time
 
 import numpy as np
 import pytest
@@ -8,11 +9,18 @@ from beam import Rivals, Sizes
 from hypothesis import given, strategies
 
 from transmodal.lips.alignment import best_path
+from transmodal.lips.network import LipNetwork
 from transmodal.lips.reading import Cue, srt, word_confidences
 from transmodal.lips.rover import vote
-from transmodal.lips.settings import LanguageModelShape, SearchSettings, TransformerShape
+from transmodal.lips.settings import (
+    LanguageModelShape,
+    ReaderShape,
+    SearchSettings,
+    TransformerShape,
+)
 from transmodal.lips.text import Tokens, cleaned, phonemes_of
 from transmodal.nn.ctc_search import PrefixScorer
+from transmodal.runtime import in_threads
 
 SMALL = Sizes(80, TransformerShape(32, 2, 48), 2, LanguageModelShape(32, 2, 48, 0, 16, 2))
 
@@ -98,3 +106,18 @@ def test_tokens_spell_their_text():
 
 def test_subtitle_times():
     assert srt([Cue(59.9996, 3723.04, "hello")]) == "1\n00:01:00,000 --> 01:02:03,040\nhello\n\n"
+
+
+def test_clips_encoded_at_the_same_time_do_not_mix():
+    def set_slowly(module, name, value):
+        torch.nn.Module.__setattr__(module, name, value)
+        time.sleep(0.05)
+
+    network = LipNetwork(ReaderShape(channels=4, width=16, heads=2, hidden=16, encoder_layers=1), 5)
+    for name, module in network.eval().named_modules():
+        if name.endswith("self_attn"):  # Let the other thread in just after it stores its weights.
+            module.__class__ = type("Slow", (type(module),), {"__setattr__": set_slowly})
+    clips = list(torch.randint(255, (4, 6, 96, 96), dtype=torch.uint8))
+    torch.testing.assert_close(
+        list(in_threads(network.encode, clips, 2)), list(map(network.encode, clips))
+    )

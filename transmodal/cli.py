@@ -1,6 +1,8 @@
 """The `transmodal` command. Subcommands are registered, and import heavy libraries only to run."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -33,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from transmodal.runtime import keep_freed_memory
 
     keep_freed_memory()
+    atexit.register(gc.freeze)  # Collecting PyTorch's objects at exit would take most of a second.
     try:
         return int(arguments.action(arguments) or 0)
     except InputError as error:

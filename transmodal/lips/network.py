@@ -1,6 +1,7 @@
 """The lip reader: a visual front, ESPnet's Conformer, and a branch for each kind of token."""
 
 import io
+import threading
 from contextlib import redirect_stdout
 
 import torch
@@ -15,6 +16,7 @@ from transmodal.nn.muon import mark_matrices
 
 _FRONT_FRAMES = 256  # Read at a time in inference, which bounds its memory.
 _FRONT_REACH = 2
+_ONE_AT_A_TIME = threading.Lock()  # ESPnet's attention keeps its weights on the module.
 
 
 def first_frames(lengths: Tensor, most: int) -> Tensor:
@@ -91,7 +93,8 @@ class LipNetwork(nn.Module):
             window = mouths[None, start - before : start + _FRONT_FRAMES + _FRONT_REACH]
             valid = window.new_ones(window.shape[:2], dtype=torch.bool)
             parts.append(self.front(window, valid)[:, before : before + _FRONT_FRAMES])
-        states: Tensor = self.encoder(torch.cat(parts, dim=1), None)[0]
+        with _ONE_AT_A_TIME:
+            states: Tensor = self.encoder(torch.cat(parts, dim=1), None)[0]
         return states[0]
 
     def losses(
