@@ -23,6 +23,7 @@ BENCHMARKS = (
     "units",
     "video",
     "vocoder",
+    "water",
 )
 
 
