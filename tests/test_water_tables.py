@@ -41,6 +41,8 @@ FORMS = {
     .replace(".5", ",5")
     .replace("8.0", "8,0")
     .replace(".25", ",25"),
+    "wide_digits": "time,conductivity\n,-\n"
+    + lines("{t},{v}").replace("998.0", "\uff19\uff19\uff18\uff0e\uff10"),
     "korean": KOREAN.encode("cp949"),
     "exo": (
         "sep=,\nKorEXO MEASUREMENT DATA FILE EXPORT,,,\n"

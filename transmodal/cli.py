@@ -35,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     from transmodal.runtime import keep_freed_memory
 
     keep_freed_memory()
+    gc.set_threshold(50_000)  # Imports and large tables make many objects, and no garbage.
     atexit.register(gc.freeze)  # Collecting PyTorch's objects at exit would take most of a second.
     try:
         return int(arguments.action(arguments) or 0)

@@ -15,6 +15,7 @@ _TIME_NAME = re.compile(
 _NOT_WHEN_MEASURED = re.compile(r"report|receiv|analy|export|upload|creat|보고|분석|접수", re.I)
 _SERIAL_NUMBER = re.compile(r"\s*\((LGR|SEN) S/N.*\)")
 _ORDER_HINTS = {"mdy": r"\bm+\Wd+\Wy+\b", "dmy": r"\bd+\Wm+\Wy+\b", "ymd": r"\by+\Wm+\Wd+\b"}
+_NO_UNIT = r"-|\d+[sdn]"  # The second is one of RDB's types.
 _SEARCHED_ROWS = 300
 
 
@@ -71,9 +72,9 @@ def find_layout(sheet: Rows, source: str) -> Layout | None:
         for index, (_, row) in enumerate(body)
         if times.is_date(times.from_number(_cell(row, dates)))
     )
-    if first and not any(re.fullmatch(r"[-\d.,e]+", cell) for cell in body[0][1]):
+    if first and not any(re.fullmatch(r"[-.,]*\d[-\d.,e]*", cell) for cell in body[0][1]):
         units = [_cell(body[0][1], column) for column in range(len(header))]
-        units = ["" if re.fullmatch(r"\d+[sdn]", unit) else unit for unit in units]  # RDB's types.
+        units = ["" if re.fullmatch(_NO_UNIT, unit) else unit for unit in units]
         body = body[first:]
     else:
         units = [""] * len(header)

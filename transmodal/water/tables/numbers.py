@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -53,7 +54,7 @@ def _parse_each(
     cells: Sequence[str], marks: set[str], chosen: str | None, place: str
 ) -> tuple[Floats, dict[str, int]]:
     counts = Counter(cells)
-    matches = {cell: _NUMBER.fullmatch(cell.strip()) for cell in counts}
+    matches = {cell: _NUMBER.fullmatch(normalize("NFKC", cell).strip()) for cell in counts}
     endings = Counter(each[3] for cell in cells if (each := matches[cell]))
     unit = max(endings, key=endings.__getitem__, default="")  # Any other ending is a status.
     parsed = {}
