@@ -28,8 +28,8 @@ sgclip:
   training: { <<: *training, updates: 1200, batch_size: 64, learning_rate: 0.004, weight_decay: 0.1 }
 
 planner:
-  model: { width: 96, layers: 3 }
-  training: { <<: *training, updates: 4000, batch_size: 128, learning_rate: 0.004, weight_decay: 0.05 }
+  model: { width: 64, layers: 3 }
+  training: { <<: *training, updates: 3000, batch_size: 128, learning_rate: 0.005, weight_decay: 0.05 }
 
 denoiser:
   ema_decay: 0.99 # 0 for none.
@@ -40,7 +40,7 @@ denoiser:
     heads: 2
     layout_channels: 16 # 0 leaves cross-attention as the only conditioning.
     freeze_encoder: false
-  training: { <<: *training, updates: 2000, batch_size: 6, learning_rate: 0.004 }
+  training: { <<: *training, updates: 1500, batch_size: 4, learning_rate: 0.004 }
 
 sampling: { steps: 4, guidance: 1 }
 evaluation: { split: test, clips: 300, long_videos: 40, long_frames: 64, i3d: "" }
