@@ -37,7 +37,7 @@ def decode(corpus: MouthCorpus, bundles: Mapping[str, Path], folder: Path) -> No
     }
     if "faces" in systems:
         for method in ("rover", "score"):
-            readers[f"fusion_{method}"] = Fusion([systems[FULL], systems["faces"]], method)
+            readers[f"fusion_{method}"] = Fusion(list(systems.values()), method)
     full = systems[FULL]
     assert full.language_model is not None
     guess = likeliest_sentence(full.language_model, full.search.beam, full.max_frames)

@@ -22,8 +22,8 @@ _ROWS = {
     "faces_no_lm": "+ talking faces and phonemes",
     "faces": "+ language model",
     FULL: "The model, with everything",
-    "fusion_rover": "The last two, fused by ROVER",
-    "fusion_score": "The last two, fused by score",
+    "fusion_rover": "All three, fused by ROVER",
+    "fusion_score": "All three, fused by score",
     f"{FULL}_no_lm": "The model without its language model",
 }
 
