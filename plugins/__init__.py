@@ -4,7 +4,7 @@ fairseq imports tasks/ and models/ by itself; everything else is imported here.
 """
 
 from transmodal import registry
-from transmodal.runtime import keep_freed_memory
+from transmodal.runtime import collect_garbage_less, keep_freed_memory
 
 from . import checkpoints, optimizers  # noqa: F401
 from .criterions import (  # noqa: F401
@@ -17,6 +17,7 @@ from .criterions import (  # noqa: F401
 )
 
 keep_freed_memory()
+collect_garbage_less()
 checkpoints.make_safe()
 for _name in registry.names("fairseq"):
     registry.get("fairseq", _name)

@@ -10,5 +10,6 @@ ruff format --check .
 # mypy cannot follow setup.cfg's mapped folders, so it reads a copy laid out as the wheel is.
 python tests/source_tree.py build/source
 (cd build/source && mypy --cache-dir ../../.mypy_cache)
+unset PYTHONDONTWRITEBYTECODE # The tests start many processes.
 # The tests' models are too small to share among threads, so each of two cores takes whole files.
 OMP_NUM_THREADS=1 exec pytest --numprocesses 2 --dist loadfile "$@"

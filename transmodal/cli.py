@@ -1,8 +1,6 @@
 """The `transmodal` command. Subcommands are registered, and import heavy libraries only to run."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -32,11 +30,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    from transmodal.runtime import keep_freed_memory
+    from transmodal.runtime import collect_garbage_less, keep_freed_memory
 
     keep_freed_memory()
-    gc.set_threshold(50_000)  # Imports and large tables make many objects, and no garbage.
-    atexit.register(gc.freeze)  # Collecting PyTorch's objects at exit would take most of a second.
+    collect_garbage_less()
     try:
         return int(arguments.action(arguments) or 0)
     except InputError as error:

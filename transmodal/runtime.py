@@ -1,6 +1,8 @@
 """How work is spread over the machine, and how its progress is shown."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 import sys
@@ -39,6 +41,12 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 256 << 20)
         mallopt(mmap_threshold, 32 << 20)
+
+
+def collect_garbage_less() -> None:
+    """A full collection walks all of PyTorch's objects: often during imports, and at exit."""
+    gc.set_threshold(5000, 10, 1000)
+    atexit.register(gc.freeze)
 
 
 def progress(items: Iterable[T] | None, title: str, total: int | None = None) -> Any:
