@@ -7,9 +7,9 @@ from pathlib import Path
 from transmodal.config import Settings
 from transmodal.errors import InputError
 from transmodal.lips.clips import Clip
-from transmodal.lips.text import Tokens
 from transmodal.splits import SPLITS
 from transmodal.tables import read_rows
+from transmodal.tokens import Tokens
 
 
 def _only(root: Path, pattern: str, option: str) -> Path:

@@ -18,9 +18,10 @@ from transmodal.lips.settings import (
     SearchSettings,
     TransformerShape,
 )
-from transmodal.lips.text import Tokens, cleaned, phonemes_of
+from transmodal.lips.text import cleaned, phonemes_of
 from transmodal.nn.ctc_search import PrefixScorer
 from transmodal.runtime import in_threads
+from transmodal.tokens import Tokens
 
 SMALL = Sizes(80, TransformerShape(32, 2, 48), 2, LanguageModelShape(32, 2, 48, 0, 16, 2))
 

@@ -11,16 +11,16 @@ from tests.helpers import cli, results_of
 from tests.videos import REST_FRAMES, WORD_FRAMES, rest, say, write_video
 from transmodal.bundle import Bundle, load_tensors
 from transmodal.lips import alignment
-from transmodal.lips.decoders import IGNORED
 from transmodal.lips.lessons import Lessons
 from transmodal.lips.network import LipNetwork
 from transmodal.lips.parts import start_from
 from transmodal.lips.settings import LossWeights, Mix, ReaderShape
 from transmodal.lips.store import MouthCorpus
 from transmodal.lips.talking.store import Faces
-from transmodal.lips.text import Tokens
+from transmodal.nn.sequences import IGNORED
 from transmodal.pickles import network_weights, read_checkpoint
 from transmodal.running import Run
+from transmodal.tokens import Tokens
 
 LEARNING = [
     "model={width: 48, dropout: 0}",

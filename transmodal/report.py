@@ -118,9 +118,9 @@ def plot(path: Path, title: str, x_label: str, y_label: str, height: float = 3) 
         figure.savefig(partial, format="png", dpi=110)
 
 
-def with_bounds(name: str, score: Score) -> dict[str, float]:
+def with_bounds(name: str, score: Score, decimals: int = 2) -> dict[str, float]:
     values = zip(("", "_low", "_high"), (score.score, *score.interval), strict=True)
-    return {name + suffix: round(value, 2) for suffix, value in values}
+    return {name + suffix: round(value, decimals) for suffix, value in values}
 
 
 def with_interval(score: Score) -> str:

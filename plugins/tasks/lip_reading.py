@@ -14,12 +14,12 @@ from omegaconf import II, MISSING
 from torch import Tensor
 
 from transmodal.config import field_values
-from transmodal.lips.decoders import IGNORED
 from transmodal.lips.lessons import Example, Lessons, distorted
 from transmodal.lips.settings import CROP, Distortion, Mix
 from transmodal.lips.spelling import Spelling
 from transmodal.lips.store import MouthCorpus
 from transmodal.lips.talking.store import Faces
+from transmodal.nn.sequences import IGNORED
 
 from ..datasets import Collated, padded
 

@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from transmodal.lips.settings import LanguageModelShape, TransformerShape
+from transmodal.nn.sequences import teacher_forcing, token_loss
 from transmodal.nn.transformer import BeamCache, Block, Memory, attend_past
 
-IGNORED = -100  # Pads targets.
 _ESPNET_EPSILON = 1e-12
 
 
@@ -49,19 +49,6 @@ class TokenWriter(nn.Module):
         self, batch: int, beam: int, states: Tensor | None = None, valid: Tensor | None = None
     ) -> "_Stepper":
         return _Stepper(self, batch, beam, self.memories(states, valid))
-
-
-def teacher_forcing(targets: Tensor, end: int) -> tuple[Tensor, Tensor]:
-    """A decoder's inputs and expected outputs, from targets that are padded with IGNORED."""
-    previous = functional.pad(targets.masked_fill(targets == IGNORED, end), (1, 0), value=end)
-    lengths = (targets != IGNORED).sum(dim=1, keepdim=True)
-    return previous, functional.pad(targets, (0, 1), value=IGNORED).scatter(1, lengths, end)
-
-
-def token_loss(logits: Tensor, expected: Tensor, smoothing: float = 0.0) -> Tensor:
-    return functional.cross_entropy(
-        logits.flatten(0, 1).float(), expected.flatten(), label_smoothing=smoothing
-    )
 
 
 class AttentionDecoder(TokenWriter):

@@ -15,8 +15,8 @@ from transmodal.lips.front import front_sizes, published_front
 from transmodal.lips.network import LipNetwork
 from transmodal.lips.parts import Description
 from transmodal.lips.settings import LanguageModelShape, ReaderShape, SearchSettings
-from transmodal.lips.text import Tokens
 from transmodal.pickles import read_checkpoint
+from transmodal.tokens import Tokens
 
 State = dict[str, Tensor]
 Renamings = Sequence[tuple[str, str]]

@@ -9,18 +9,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from transmodal.lips import require
-from transmodal.lips.decoders import IGNORED, AttentionDecoder, teacher_forcing, token_loss
+from transmodal.lips.decoders import AttentionDecoder
 from transmodal.lips.front import VisualFront
 from transmodal.lips.settings import LossWeights, ReaderShape
 from transmodal.nn.muon import mark_matrices
+from transmodal.nn.sequences import IGNORED, first_frames, teacher_forcing, token_loss
 
 _FRONT_FRAMES = 256  # Read at a time in inference, which bounds its memory.
 _FRONT_REACH = 2
 _ONE_AT_A_TIME = threading.Lock()  # ESPnet's attention keeps its weights on the module.
-
-
-def first_frames(lengths: Tensor, most: int) -> Tensor:
-    return torch.arange(most, device=lengths.device) < lengths[:, None]
 
 
 def ctc_loss(logits: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:

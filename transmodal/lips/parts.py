@@ -13,8 +13,8 @@ from transmodal.config import Settings, validate
 from transmodal.errors import InputError
 from transmodal.lips.network import LipNetwork
 from transmodal.lips.settings import LanguageModelShape, ReaderShape, SearchSettings
-from transmodal.lips.text import Tokens
 from transmodal.nn.packed import pack
+from transmodal.tokens import Tokens
 
 D = TypeVar("D")
 M = TypeVar("M", bound=torch.nn.Module)

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from transmodal.lips.decoders import LanguageModel
-from transmodal.lips.network import first_frames
 from transmodal.lips.settings import SearchSettings
-from transmodal.lips.text import BLANK, UNKNOWN
 from transmodal.nn.beam_search import Hypothesis, Stepper, beam_search
 from transmodal.nn.ctc_search import PrefixScorer
+from transmodal.nn.sequences import first_frames
+from transmodal.tokens import BLANK, UNKNOWN
 
 _CANDIDATES_PER_BEAM = 1.5
 

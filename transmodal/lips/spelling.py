@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from transmodal.files import atomic_folder, read_json, write_json
-from transmodal.lips.text import Tokens, learn_pieces, phonemes_of
+from transmodal.lips.text import learn_pieces, phonemes_of
 from transmodal.runtime import progress
+from transmodal.tokens import Tokens
 
 _TOKENS_FILE, _PIECES_FILE = "tokens.json", "pieces.model"
 

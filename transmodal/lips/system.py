@@ -17,8 +17,9 @@ from transmodal.lips.reading import Reading, VideoReader, word_confidences
 from transmodal.lips.rover import vote
 from transmodal.lips.search import Evidence, joint_search
 from transmodal.lips.settings import SearchSettings
-from transmodal.lips.text import BLANK, Tokens, separator, words_of
+from transmodal.lips.text import separator, words_of
 from transmodal.runtime import on_each_core, pick_device
+from transmodal.tokens import BLANK, Tokens
 
 
 def search_settings(stored: SearchSettings, **given: float | None) -> SearchSettings:

@@ -1,6 +1,6 @@
 """A metric's value with its 95% interval, and the paired test between two systems."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,3 +84,10 @@ def percent(outcomes: Sequence[Sequence[bool]]) -> Score:
     value, *resampled = (100 * totals[:, 0] / totals[:, 1].clip(1)).tolist()
     low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
     return Score(value, (low, high), len(counts), f"bs:{_RESAMPLES}|seed:{_SEED}")
+
+
+def statistic(of: Callable[..., Any], values: Sequence[float]) -> Score:
+    """Such as `np.mean` or `np.median`."""
+    draws = np.random.default_rng(_SEED).choice(values, (_RESAMPLES, len(values)))
+    low, high = np.percentile(of(draws, axis=1), [2.5, 97.5]).tolist()
+    return Score(float(of(values)), (low, high), len(values), f"bs:{_RESAMPLES}|seed:{_SEED}")

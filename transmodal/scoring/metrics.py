@@ -85,6 +85,16 @@ class AsrBleuOfSeveral(AsrBleu):
     _REFERENCES = "var"
 
 
+class UnigramBleu(AsrBleuOfSeveral):
+    """BLEU-1, as captions are scored."""
+
+    def value(self, totals: Counts) -> float:
+        matches, words, length, wanted = (int(totals[each]) for each in (0, 4, 8, 9))
+        return float(
+            self._bleu.compute_bleu([matches], [words], length, wanted, max_ngram_order=1).score
+        )
+
+
 class WordErrorRate(Metric):
     _ALIGNER = "process_words"
 

@@ -10,9 +10,9 @@ from torch.nn import functional
 from transmodal.lips.clusters.scenes import FRAME_SAMPLES
 from transmodal.lips.clusters.settings import POSITION_GROUPS, AvHubertShape
 from transmodal.lips.front import VisualFront
-from transmodal.lips.network import first_frames
 from transmodal.media import SAMPLE_RATE, Waveform
 from transmodal.nn.muon import mark_matrices
+from transmodal.nn.sequences import first_frames
 from transmodal.nn.transformer import Block, attend_all
 
 _BANDS, _STACKED, _WINDOW, _FFT = 26, 4, 400, 512

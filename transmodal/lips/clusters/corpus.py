@@ -8,8 +8,8 @@ import numpy as np
 from transmodal.files import read_json, write_json
 from transmodal.lips.clips import Clip
 from transmodal.lips.store import SUMMARY_FILE
-from transmodal.lips.text import Tokens
 from transmodal.shards import Shards
+from transmodal.tokens import Tokens
 from transmodal.units.sequences import Integers
 
 

@@ -25,9 +25,9 @@ from transmodal.lips.parts import described, loaded
 from transmodal.lips.reading import BATCH_FRAMES, PathLike, Reading, VideoReader
 from transmodal.lips.settings import SearchSettings
 from transmodal.lips.system import read_evidence, search_settings
-from transmodal.lips.text import Tokens
 from transmodal.media import Waveform, has_sound, stream_audio
 from transmodal.runtime import in_sorted_batches, on_each_core, pick_device
+from transmodal.tokens import Tokens
 from transmodal.units.sequences import Integers, collapse
 
 SYSTEM = "clusters"

@@ -1,0 +1,1 @@
+"""The multimodal machine chain: speech, text and images that teach one another."""
