@@ -37,8 +37,9 @@ class Synthesiser(nn.Module):
     def _encoded(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         rows = [torch.tensor([*self.tokens.ids(each), self.tokens.end]) for each in texts]
         ids = pad_sequence(rows, batch_first=True).to(next(self.parameters()).device)
-        states, lengths = self.tacotron.enc(ids, torch.tensor(list(map(len, rows))))
-        return states, lengths
+        lengths = torch.tensor(list(map(len, rows)))
+        order = lengths.argsort(descending=True)  # As its encoder needs them.
+        return self.tacotron.enc(ids[order], lengths[order])[0][order.argsort()], lengths
 
     def _forced(self, texts: Sequence[str], speech: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """For each sentence, the final frames' squared error, and the rest of the loss."""
