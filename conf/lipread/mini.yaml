@@ -62,6 +62,7 @@ phases:
     learning_rate: 1
     averaged: 4
     mix: { clips: 4, speed: 2, faces: 1, still: 0.5 }
+  - { updates: 0.2, learning_rate: 0.3, averaged: 2, mix: { clips: 4, speed: 2, still: 0.5 } }
 
 language_model:
   text: "" # A file of more sentences, one on each line.
