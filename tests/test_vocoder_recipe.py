@@ -68,7 +68,9 @@ def test_conversions_are_nearer_the_wanted_speaker(exp):
 
 
 def test_speech_keeps_the_source_speakers_voice_unless_told_otherwise(exp):
-    man, woman = (speak("green white red", f"en-us+{voice}") for voice in VOICES[:2])
+    # Several phrases, because one gives a low voice too few clearly periodic frames to measure.
+    text = "green white red. red blue green. yellow white blue. blue green yellow."
+    man, woman = (speak(text, f"en-us+{voice}") for voice in VOICES[:2])
     system = transmodal.load(exp / "model")
     for source, voice in itertools.product((man, woman), (None, man, woman)):
         wanted = pitch(source if voice is None else voice)
