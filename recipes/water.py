@@ -96,7 +96,10 @@ class SoftSensing(CorpusRecipe[WaterConfig]):
             found = study(earlier, site.targets, self.config.fit)
             with atomic_folder(self.at("search", site.name)) as folder:
                 for index, each in enumerate(found.findings):
-                    (folder / f"{index}.safetensors").write_bytes(save(each.noise_examples))
+                    examples = {
+                        name: np.ascontiguousarray(own) for name, own in each.noise_examples.items()
+                    }
+                    (folder / f"{index}.safetensors").write_bytes(save(examples))
                 lighter = [replace(each, noise_examples={}) for each in found.findings]
                 rest, arrays = taken_apart(replace(found, findings=lighter))
                 write_json(folder / "study.json", rest)

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from transmodal.errors import InputError
+
+_COMMON_KOREAN = rb"[\xa1-\xc8][\xa1-\xfe]"
 
 
 def read_text(path: Path) -> str:
@@ -21,7 +24,10 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp949", "cp1252"], threshold=1).best()
+    # The library favours Korean, which would turn "ë" in UTF-8 and "°C" in cp1252 into Hangul.
+    korean = ["cp949"] if re.search(_COMMON_KOREAN, data) else []
+    found = from_bytes(data, cp_isolation=["utf_8", "utf_16", *korean, "cp1252"], threshold=1)
+    text = next((each for each in found if "utf_8" in each.could_be_from_charset), found.best())
     if text is None:
         raise InputError(f"{path}: not a text file; save it as UTF-8")
     return str(text).replace("\r\n", "\n").replace("\r", "\n")

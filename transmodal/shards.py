@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 from safetensors.numpy import save
@@ -30,7 +31,7 @@ class Shards:
                 paths.append(self._path(start // _ITEMS_PER_SHARD))
                 if not paths[-1].exists():
                     arrays = {
-                        f"{name}.{item}": array
+                        f"{name}.{item}": np.asarray(array, order="C")  # `save` ignores strides.
                         for item, named in zip(items, make(items), strict=True)
                         for name, array in named.items()
                     }
