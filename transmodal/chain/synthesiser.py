@@ -1,6 +1,7 @@
 """ESPnet's Tacotron 2, with a loss for each sentence, and speaking in batches."""
 
 import io
+import logging
 import math
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -17,6 +18,9 @@ from transmodal.tokens import Tokens
 
 _STOP_WEIGHT, _GUIDE_WEIGHT = 5.0, 10.0
 _MOST_FRAMES_PER_CHARACTER = 8
+
+# ESPnet's decoder warns at each call about a list that it makes itself.
+logging.getLogger().addFilter(lambda record: "make_pad_mask" not in str(record.msg))
 
 
 class Synthesiser(nn.Module):
