@@ -11,7 +11,8 @@ from transmodal.video.settings import PlannerShape
 from transmodal.video.vocabulary import Vocabulary
 from transmodal.video.windows import Windows
 
-_STEPS, _SAMPLING_STEPS = 1000, 10
+_STEPS, _SAMPLING_STEPS = 1000, 8
+_TEMPERATURE = 0.75  # Fewer collisions than at 1, with nearly as much variety.
 # These bring places, sizes and moves from frame to frame to about unit variance.
 _PLACE_SCALE, _MOVE_SCALE = 5.0, 40.0
 _LOCATOR_WIDTH = 32
@@ -112,7 +113,7 @@ class Planner(nn.Module):
 
     def plan(self, windows: Windows, noise: Tensor) -> Tensor:
         """A box for each visible object and frame, passing through those that are given."""
-        paths = self.diffusion.sampled(self._predictor(windows), noise, _SAMPLING_STEPS)
+        paths = self.diffusion.sampled(self._predictor(windows), _TEMPERATURE * noise, _SAMPLING_STEPS)
         boxes = _as_boxes(paths)
         boxes += bridged(windows.boxes - boxes).nan_to_num()
         return boxes.where(windows.visible[..., None], torch.nan)
