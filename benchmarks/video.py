@@ -42,7 +42,9 @@ def _plain_loop(system: VideoGenerator, graphs: Sequence[Graph]) -> Pixels:
     generator, windows = torch.Generator().manual_seed(0), system.windows(graphs)
     assert system.planner is not None
     boxes = system.planner.plan(windows, torch.randn(windows.boxes.shape, generator=generator))
-    latents = torch.randn(len(graphs), system.clip.frames, *system.latent_shape, generator=generator)
+    latents = torch.randn(
+        len(graphs), system.clip.frames, *system.latent_shape, generator=generator
+    )
     none, guidance = torch.zeros(len(graphs)), system.sampling.guidance
     conditions = [
         system.denoiser.conditions(windows._replace(boxes=boxes), latents, none, none == flag)
@@ -50,7 +52,9 @@ def _plain_loop(system: VideoGenerator, graphs: Sequence[Graph]) -> Pixels:
     ]
     for step in scheduler.timesteps:
         told, *untold = (
-            system.denoiser.unet(torch.cat([latents, more], 2).transpose(1, 2), step, context.flatten(0, 1)).sample.transpose(1, 2)
+            system.denoiser.unet(
+                torch.cat([latents, more], 2).transpose(1, 2), step, context.flatten(0, 1)
+            ).sample.transpose(1, 2)
             for more, context in conditions
         )
         velocity = untold[0].lerp(told, guidance) if untold else told
@@ -69,20 +73,37 @@ def run(arguments: Namespace) -> dict[str, Any]:
     model, rng = arguments.exp / "model", np.random.default_rng(7)
     results: dict[str, dict[str, Any]] = {"ratios": {}, "seconds": {}, "command_peak_mb": {}}
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "g.json").write_text(json.dumps({"triplets": [["red circle", "above", "blue square"]]}))
+        Path(folder, "g.json").write_text(
+            json.dumps({"triplets": [["red circle", "above", "blue square"]]})
+        )
         program = Path(sysconfig.get_path("scripts"), "transmodal")
         for frames in (8, 64, 2000):
             words = f"video g.json --frames {frames} -o out.mp4 --overwrite --model".split()
-            command = partial(subprocess.run, [program, *words, model.resolve()], cwd=folder, check=True, capture_output=True)
+            command = partial(
+                subprocess.run,
+                [program, *words, model.resolve()],
+                cwd=folder,
+                check=True,
+                capture_output=True,
+            )
             results["seconds"] |= race({f"command_{frames}_frames": command}, 1)[0]
-            results["command_peak_mb"][str(frames)] = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
-    system, graphs = transmodal.load(model, device="cpu"), [random_graph(rng, "test") for _ in range(_CLIPS)]
+            results["command_peak_mb"][str(frames)] = (
+                resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
+            )
+    system, graphs = (
+        transmodal.load(model, device="cpu"),
+        [random_graph(rng, "test") for _ in range(_CLIPS)],
+    )
     for case, chosen in (("one_clip", graphs[:1]), (f"{_CLIPS}_clips", graphs)):
-        rivals = {"ours": partial(_ours, system, chosen), "peer": partial(_plain_loop, system, chosen)}
+        rivals = {
+            "ours": partial(_ours, system, chosen),
+            "peer": partial(_plain_loop, system, chosen),
+        }
         seconds, clips = race(rivals, arguments.repeats if len(chosen) == 1 else 1)
         results["seconds"][case] = seconds
         results["ratios"][case] = round(seconds["peer"] / seconds["ours"], 2)
     results["relation_accuracy"] = {
-        name: round(percent(list(map(adherence, own, graphs))).score, 1) for name, own in clips.items()
+        name: round(percent(list(map(adherence, own, graphs))).score, 1)
+        for name, own in clips.items()
     }
     return results

@@ -71,7 +71,8 @@ def _video(path: Path, frames: dict[int, Any], clip: ClipShape) -> Video:
     places = {"person": 0}  # There are no track ids, so a class is one object.
     boxes: dict[int, dict[int, Box]] = defaultdict(dict)
     for number, (person, visible) in frames.items():
-        frame, triplets = round(number * factor) - start, []
+        frame = round(number * factor) - start
+        triplets: list[Triplet] = []
         boxes[0][frame] = _shares(person["bbox"][0], person["bbox_size"])
         for each in visible:
             place = places.setdefault(plain(each["class"]), len(places))

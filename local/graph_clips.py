@@ -52,7 +52,8 @@ class GraphClips:
             )
             if stated.frames and graph.scenes[-1].frame >= stated.frames:
                 raise InputError(
-                    f"{path}: has frame {graph.scenes[-1].frame}, but the video has {stated.frames} frames"
+                    f"{path}: has frame {graph.scenes[-1].frame}, "
+                    f"but the video has {stated.frames} frames"
                 )
             split = SPLIT_NAMES.get(name.parts[0].lower(), "train")
             yield Video(

@@ -96,7 +96,7 @@ class MovingShapes:
 
 
 def random_graph(rng: np.random.Generator, split: str, change: int = 0) -> Graph:
-    """Of objects of different colours, in triplets of `split`. A second scene begins at `change`."""
+    """Its objects differ in colour, and its triplets are of `split`. It changes at `change`."""
     count = int(rng.integers(2, 4))
     while True:
         draws = iter(rng.integers(36, size=16).tolist())

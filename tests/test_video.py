@@ -67,7 +67,10 @@ def train(network, updates, batch, rate=0.01):
 
 def sides():
     """A window for each side, with boxes, and latents that are bright where the subject is."""
-    batch, offsets = windows(*map(related, SIDES)), torch.tensor([*detector.DIRECTIONS.values()]) / 4
+    batch, offsets = (
+        windows(*map(related, SIDES)),
+        torch.tensor([*detector.DIRECTIONS.values()]) / 4,
+    )
     centres = 0.5 + torch.stack([offsets, -offsets], dim=1)[:, None].expand(-1, 2, -1, -1)
     latents = torch.zeros(4, 2, 2, 4, 4)
     for each, (x, y) in zip(latents, detector.DIRECTIONS.values(), strict=True):
@@ -90,14 +93,20 @@ def test_the_encoder_keeps_every_triplet_and_ignores_order_and_padding(convoluti
 
 def test_identical_graphs_are_positives():
     logits = 20 * torch.eye(3)[[1, 0, 2]] + 20 * torch.eye(3)
-    assert contrastive_loss(logits, torch.tensor([1, 1, 2])) == pytest.approx(2 / 3 * np.log(2), abs=1e-3)
+    assert contrastive_loss(logits, torch.tensor([1, 1, 2])) == pytest.approx(
+        2 / 3 * np.log(2), abs=1e-3
+    )
     logits = 20 * torch.eye(3)[[1, 0, 2]]
-    assert contrastive_loss(logits, torch.tensor([1, 1, 2])) < contrastive_loss(logits, torch.arange(3))
+    assert contrastive_loss(logits, torch.tensor([1, 1, 2])) < contrastive_loss(
+        logits, torch.arange(3)
+    )
 
 
 def test_sgclip_learns_to_match_and_to_fill_in():
     (batch, latents), network = sides(), SgClip(SgClipShape(16, 2), SMALL, VOCABULARY, 2)
-    losses = train(network, 120, batch._asdict() | {"features": latents, "identities": torch.arange(4)})
+    losses = train(
+        network, 120, batch._asdict() | {"features": latents, "identities": torch.arange(4)}
+    )
     similarities = network.graph_vectors(batch) @ network.clip_vectors(latents).T
     assert similarities.argmax(dim=1).tolist() == [0, 1, 2, 3] and losses["masked"] < 0.2
 
@@ -117,13 +126,19 @@ def test_the_autoencoder_learns():
 def test_the_planner_learns_each_side_finds_objects_and_keeps_given_boxes():
     (batch, latents), network = sides(), Planner(PlannerShape(32, 1), VOCABULARY, 2, 2)
     many = {name: torch.cat([each] * 8) for name, each in batch._asdict().items()}
-    train(network, 250, many | {"is_given": torch.zeros(32, 2, 2, dtype=torch.bool), "latents": latents[:, 0]})
+    train(
+        network,
+        250,
+        many | {"is_given": torch.zeros(32, 2, 2, dtype=torch.bool), "latents": latents[:, 0]},
+    )
     unplaced = batch._replace(boxes=batch.boxes * torch.nan)
     planned = network.plan(unplaced, torch.randn_like(batch.boxes))
     assert (planned - batch.boxes).abs().max() < 0.08
     assert (network.locator(batch.words, latents[:, 0]) - batch.boxes[:, 0]).abs().max() < 0.05
     unplaced.boxes[:, 1, 0] = given = torch.tensor([0.1, 0.2, 0.3, 0.4])
-    assert torch.allclose(network.plan(unplaced, torch.randn_like(planned))[:, 1, 0], given, atol=1e-6)
+    assert torch.allclose(
+        network.plan(unplaced, torch.randn_like(planned))[:, 1, 0], given, atol=1e-6
+    )
 
 
 def test_gaps_are_bridged_as_numpy_would():
@@ -135,14 +150,19 @@ def test_gaps_are_bridged_as_numpy_would():
 def test_the_unet_learns_to_obey_by_cross_attention_alone_and_with_a_layout(layout_channels):
     (batch, latents), shape = sides(), UnetShape("", [16, 16], 1, 1, layout_channels)
     network = Denoiser(new_unet(shape, 2, 16), shape, SMALL, VOCABULARY)
-    many = {name: torch.cat([each] * 2) for name, each in (batch._asdict() | {"latents": latents}).items()}
+    many = {
+        name: torch.cat([each] * 2)
+        for name, each in (batch._asdict() | {"latents": latents}).items()
+    }
     train(network, 150 if layout_channels else 300, many | {"known_count": torch.zeros(8)})
     noise = torch.randn_like(latents)
     made = network.sample(batch, noise, latents[:, :0], 4, 2)
     assert torch.cdist(made.flatten(1), latents.flatten(1)).argmin(dim=1).tolist() == [0, 1, 2, 3]
     larger = {"triplets": [["red", each, "blue"] for each in RELATIONS]}
     padded = windows(related(SIDES[0]), larger)._replace(boxes=batch.boxes[:2])
-    assert torch.allclose(network.sample(padded, noise[:2], latents[:2, :0], 4, 2)[0], made[0], atol=1e-3)
+    assert torch.allclose(
+        network.sample(padded, noise[:2], latents[:2, :0], 4, 2)[0], made[0], atol=1e-3
+    )
 
 
 def save_image_unet(folder):
@@ -157,10 +177,16 @@ def save_image_unet(folder):
 
 
 def test_an_inflated_unet_starts_as_the_image_model_on_each_frame(tmp_path):
-    image, inputs, context = save_image_unet(tmp_path), torch.randn(3, 11, 8, 8), torch.randn(3, 5, 12)
+    image, inputs, context = (
+        save_image_unet(tmp_path),
+        torch.randn(3, 11, 8, 8),
+        torch.randn(3, 5, 12),
+    )
     video = new_unet(UnetShape(str(tmp_path), layout_channels=2), 4, 16)
     found = video(inputs.transpose(0, 1)[None], 500, context).sample[0].transpose(0, 1)
-    torch.testing.assert_close(found, image(inputs[:, :4], 500, context).sample, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        found, image(inputs[:, :4], 500, context).sample, atol=1e-4, rtol=1e-4
+    )
 
 
 @pytest.fixture(scope="module")
@@ -170,7 +196,12 @@ def exp(tmp_path_factory):
 
 def test_the_recipe_reports_every_measure_and_bundles_the_average(exp):
     assert results_of(exp)["real_relation_accuracy"] == 100 and "fvd" not in results_of(exp)
-    assert {"relation_accuracy", "shuffled_relation_accuracy", "retrieval_top1", "long_seam_ratio"} < set(results_of(exp))
+    assert {
+        "relation_accuracy",
+        "shuffled_relation_accuracy",
+        "retrieval_top1",
+        "long_seam_ratio",
+    } < set(results_of(exp))
     assert (exp / "report.html").read_text().count("<video") == 14
     assert str(exp) not in (exp / "model" / "config.json").read_text()
 
@@ -188,8 +219,12 @@ def test_a_long_video_begins_as_a_short_one_and_depends_on_graph_and_seed(exp):
 def test_the_command_continues_a_picture_without_fairseq(exp, tmp_path):
     (tmp_path / "g.json").write_text(json.dumps(related("above")))
     Image.new("RGB", (90, 50), (200, 30, 30)).save(tmp_path / "first.jpg")
-    code = "import sys; from transmodal.cli import main; sys.exit(main() or 'fairseq' in sys.modules)"
-    words = f"video g.json --model {exp}/model --frames 21 --first-frame first.jpg --scale 2 -o out.mp4"
+    code = (
+        "import sys; from transmodal.cli import main; sys.exit(main() or 'fairseq' in sys.modules)"
+    )
+    words = (
+        f"video g.json --model {exp}/model --frames 21 --first-frame first.jpg --scale 2 -o out.mp4"
+    )
     subprocess.run([sys.executable, "-c", code, *words.split()], cwd=tmp_path, check=True)
     frames = np.stack(list(stream_frames(tmp_path / "out.mp4", colour=True, rate=8)))
     assert frames.shape == (21, 64, 64, 3)
@@ -222,7 +257,9 @@ def test_own_clips_count_keyframes_at_their_own_rate(tmp_path):
         write_mp4(file, np.zeros((60, 20, 30, 3), np.uint8), 30)
     with pytest.raises(transmodal.InputError, match=r"has no A\.json"):
         GraphClips(tmp_path, None)
-    (tmp_path / "Val" / "a.json").write_text(json.dumps({"keyframes": [{"frame": 30} | related("above")]}))
+    (tmp_path / "Val" / "a.json").write_text(
+        json.dumps({"keyframes": [{"frame": 30} | related("above")]})
+    )
     (video,) = GraphClips(tmp_path, None).videos(ClipShape())
     assert (video.split, video.graph.scenes[1].frame, len(video.frames())) == ("valid", 8, 16)
 
@@ -230,10 +267,19 @@ def test_own_clips_count_keyframes_at_their_own_rate(tmp_path):
 def test_the_papers_parts_train_on_a_miniature_action_genome(tmp_path):
     save_image_unet(tmp_path / "sd")
     new_vae(AutoencoderShape([8, 8, 8, 8])).save_pretrained(tmp_path / "sd" / "vae")
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = CLIPConfig(text_config=sizes, vision_config=sizes | {"image_size": 32, "patch_size": 8})
+    sizes = {
+        "hidden_size": 16,
+        "intermediate_size": 16,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 2,
+    }
+    config = CLIPConfig(
+        text_config=sizes, vision_config=sizes | {"image_size": 32, "patch_size": 8}
+    )
     CLIPModel(config).save_pretrained(tmp_path / "clip")
-    (tmp_path / "clip" / "preprocessor_config.json").write_text(json.dumps({"image_mean": [0.5] * 3, "image_std": [0.3] * 3}))
+    (tmp_path / "clip" / "preprocessor_config.json").write_text(
+        json.dumps({"image_mean": [0.5] * 3, "image_std": [0.3] * 3})
+    )
     graph = onnx.parser.parse_model(
         '<ir_version: 8, opset_import: ["": 13]> mean (float[1,3,T,224,224] x) => (float[1,3] y)'
         "{y = ReduceMean<axes=[2,3,4], keepdims=0>(x)}"
@@ -247,7 +293,16 @@ def test_the_papers_parts_train_on_a_miniature_action_genome(tmp_path):
         "encoder.graph_convolution=rgcn",
     ]
     corpus = write_action_genome(tmp_path / "ag")
-    exp = Run("action_genome/video", corpus=corpus, exp=tmp_path / "exp", config="tiny", overrides=overrides).start()
+    exp = Run(
+        "action_genome/video",
+        corpus=corpus,
+        exp=tmp_path / "exp",
+        config="tiny",
+        overrides=overrides,
+    ).start()
     assert results_of(exp)["fvd"] > 0 and "relation_accuracy" not in results_of(exp)
     shutil.rmtree(tmp_path / "sd")
-    assert len(transmodal.load(exp / "model").generate({"triplets": [["chair", "beneath", "person"]]})) == 8
+    assert (
+        len(transmodal.load(exp / "model").generate({"triplets": [["chair", "beneath", "person"]]}))
+        == 8
+    )

@@ -112,11 +112,16 @@ def test_the_detector_reads_real_clips_and_rejects_wrong_ones(shapes):
         for a, relation, b in graph.scenes[0].triplets:
             found = detector.tracks(frames, graph.objects)
             rivals = detector.DIRECTIONS if relation in detector.DIRECTIONS else detector.MOTIONS
-            assert [each for each in rivals if detector.holds(found[a], each, found[b])] == [relation]
+            assert [each for each in rivals if detector.holds(found[a], each, found[b])] == [
+                relation
+            ]
 
 
 def test_the_detector_needs_the_right_shape_once_in_every_frame():
-    boxes = np.tile(np.float32([[0.05, 0.4, 0.3, 0.65], [0.7, 0.4, 0.95, 0.65], [0.4, 0, 0.65, 0.25]]), (8, 1, 1))
+    boxes = np.tile(
+        np.float32([[0.05, 0.4, 0.3, 0.65], [0.7, 0.4, 0.95, 0.65], [0.4, 0, 0.65, 0.25]]),
+        (8, 1, 1),
+    )
     graph = read_graph({"triplets": [["red circle", "left of", "blue triangle"]]})
     right = render(graph.objects, boxes[:, :2], 20, 32)
     assert detector.adherence(right, graph) == [True]
@@ -138,7 +143,12 @@ def test_the_frechet_distance_equals_the_textbook_formula():
 
 def test_retrieval_counts_an_identical_graphs_clip_and_seams_are_found():
     vectors = torch.eye(4)
-    assert metrics.retrieved(vectors, vectors[[1, 0, 3, 2]], [5, 5, 6, 7]) == [True, True, False, False]
+    assert metrics.retrieved(vectors, vectors[[1, 0, 3, 2]], [5, 5, 6, 7]) == [
+        True,
+        True,
+        False,
+        False,
+    ]
     levels = np.uint8([0, 1, 2, 7, 8, 9]).reshape(1, 6, 1, 1, 1)
     assert metrics.seam_ratio([levels[:, :3], levels[:, 3:]]) == 5
 
@@ -155,16 +165,29 @@ def write_action_genome(folder, count=6):
         with (folder / "videos" / f"V{index}.mp4").open("wb") as file:
             write_mp4(file, frames, 24)
         for number in (10, 25, 37, 61):
-            key, metadata = f"V{index}.mp4/{number:06}.png", {"set": "test" if index < 2 else "train"}
+            key, metadata = (
+                f"V{index}.mp4/{number:06}.png",
+                {"set": "test" if index < 2 else "train"},
+            )
             chair = {
                 "class": "chair", "bbox": (0.0, height / 2, width / 2, height / 2), "visible": True,
                 "attention_relationship": ["not_looking_at"], "spatial_relationship": ["beneath"],
                 "contacting_relationship": ["sitting_on"], "metadata": metadata,
             }  # fmt: skip
-            cup = dict.fromkeys(chair) | {"class": "cup/glass/bottle", "visible": number == 37, "metadata": metadata}
+            cup = dict.fromkeys(chair) | {
+                "class": "cup/glass/bottle",
+                "visible": number == 37,
+                "metadata": metadata,
+            }
             objects[key] = [chair, cup]
-            corners = np.float32([[width / 4, height / 4, width / 2, height]][: number > 10]).reshape(-1, 4)
-            people[key] = {"bbox": corners, "bbox_size": (width, height), "bbox_score": np.float32(0.9)}
+            corners = np.float32(
+                [[width / 4, height / 4, width / 2, height]][: number > 10]
+            ).reshape(-1, 4)
+            people[key] = {
+                "bbox": corners,
+                "bbox_size": (width, height),
+                "bbox_score": np.float32(0.9),
+            }
     for name, values in (("object_bbox_and_relationship", objects), ("person_bbox", people)):
         (folder / "annotations" / f"{name}.pkl").write_bytes(pickle.dumps(values, 3))
     return folder
@@ -176,8 +199,16 @@ def test_action_genomes_boxes_edges_and_frame_numbers(tmp_path):
     for video in videos:
         graph = video.graph
         assert graph.objects == ("person", "chair", "cup/glass/bottle")
-        assert [(each.frame, each.visible) for each in graph.scenes] == [(0, (0, 1)), (4, (0, 1, 2)), (12, (0, 1))]
-        assert graph.scenes[0].triplets == ((0, "not looking at", 1), (1, "beneath", 0), (0, "sitting on", 1))
+        assert [(each.frame, each.visible) for each in graph.scenes] == [
+            (0, (0, 1)),
+            (4, (0, 1, 2)),
+            (12, (0, 1)),
+        ]
+        assert graph.scenes[0].triplets == (
+            (0, "not looking at", 1),
+            (1, "beneath", 0),
+            (0, "sitting on", 1),
+        )
         assert (graph.boxes[0][0], graph.boxes[1][0]) == ((0.25, 0.25, 0.5, 1), (0, 0.5, 0.5, 1))
         frames = video.frames()
         assert len(frames) == 13 and frames[0, 18:, :14].min() > 200 and frames[0, :14].max() < 50

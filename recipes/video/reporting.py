@@ -31,7 +31,7 @@ _MEANINGS = {
     "shuffled_relation_accuracy": "The same, video generated from another graph",
     "swapped_relation_accuracy": "The same, from the same objects in other relations",
     "retrieval_top1": "Graph to real clip, best of {}",
-    "long_relation_accuracy_before": "Long video: the first graph holds in the clip before the change",
+    "long_relation_accuracy_before": "Long video: the first graph holds just before the change",
     "long_relation_accuracy_after": "Long video: the second graph holds in the last clip",
     "long_identity": "Long video: frames that show every object, each once",
 }
@@ -88,7 +88,7 @@ def _following(videos: Pixels, graphs: Sequence[Graph], frames: int) -> dict[str
         after.append(detector.obeyed(list(found[:, -frames:]), second.triplets))
         kept.append(np.isfinite(found).all(axis=(0, 2)).tolist())
     names = ("long_relation_accuracy_before", "long_relation_accuracy_after", "long_identity")
-    return dict(zip(names, map(percent, (before, after, kept)), strict=True))
+    return dict(zip(names, (percent(before), percent(after), percent(kept)), strict=True))
 
 
 def _film(frames: Pixels, system: VideoGenerator) -> Film:

@@ -94,7 +94,7 @@ class Denoiser(nn.Module):
     def conditions(
         self, windows: Windows, known: Tensor, known_count: Tensor, is_guided: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """What the U-Net takes beside the noisy latents: more channels, and each frame's context."""
+        """What goes in beside the noisy latents: more channels, and each frame's context."""
         encoded = self.encoder(windows)
         tokens, guided = context_of(encoded), is_guided.view(-1, 1, 1, 1)
         no_graph = nn.functional.pad(self.no_graph[None], (0, 0, 0, tokens.shape[2] - 1))

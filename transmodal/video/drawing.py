@@ -1,6 +1,7 @@
 """A picture of a scene's graph."""
 
 import io
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ def graph_png(graph: Graph, scene: Scene) -> bytes:
 
     side = max(1, len(scene.visible) / 4)
     figure = Figure(figsize=(3.4 * side, 1.7 * side))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-1.5, 1.5), ylim=(-1.25, 1.25))
+    axes: Any = figure.add_axes((0, 0, 1, 1), xlim=(-1.5, 1.5), ylim=(-1.25, 1.25))
     axes.set_axis_off()
     turns = 2 * np.pi * np.arange(len(scene.visible)) / max(len(scene.visible), 1)
     places = dict(zip(scene.visible, np.column_stack([-np.cos(turns), np.sin(turns)]), strict=True))

@@ -113,7 +113,9 @@ class Planner(nn.Module):
 
     def plan(self, windows: Windows, noise: Tensor) -> Tensor:
         """A box for each visible object and frame, passing through those that are given."""
-        paths = self.diffusion.sampled(self._predictor(windows), _TEMPERATURE * noise, _SAMPLING_STEPS)
+        paths = self.diffusion.sampled(
+            self._predictor(windows), _TEMPERATURE * noise, _SAMPLING_STEPS
+        )
         boxes = _as_boxes(paths)
         boxes += bridged(windows.boxes - boxes).nan_to_num()
         return boxes.where(windows.visible[..., None], torch.nan)

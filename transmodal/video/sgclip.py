@@ -97,7 +97,7 @@ class SgClip(nn.Module):
         )
         memory = self.filler.remember(self.token_in(context), context.any(dim=2))
         filled = self.filler(cells, attend_all(torch.ones_like(is_masked).flatten(1)), memory)
-        errors = (self.cell_out(filled).mT.reshape_as(features) - features) ** 2
+        errors: Tensor = (self.cell_out(filled).mT.reshape_as(features) - features) ** 2
         return (errors.mean(dim=1) * is_masked).sum() / is_masked.sum().clamp(min=1)
 
 

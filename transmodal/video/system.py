@@ -47,10 +47,12 @@ class VideoGenerator:
         )
         side = self.clip.size // self.autoencoder.shrink
         self.latent_shape = (len(self.autoencoder.centre), side, side)
-        self.planner = about.planner and self._filled(
-            Planner(about.planner, about.vocabulary, self.clip.frames, self.latent_shape[0]),
-            "planner",
-        )
+        self.planner = None
+        if about.planner:
+            planner = Planner(
+                about.planner, about.vocabulary, self.clip.frames, self.latent_shape[0]
+            )
+            self.planner = self._filled(planner, "planner")
 
     def _filled(self, network: M, name: str) -> M:
         path = self._folder / f"{name}.safetensors"
