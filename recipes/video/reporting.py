@@ -86,7 +86,7 @@ def _following(videos: Pixels, graphs: Sequence[Graph], frames: int) -> dict[str
             detector.obeyed(list(found[:, second.frame - frames : second.frame]), first.triplets)
         )
         after.append(detector.obeyed(list(found[:, -frames:]), second.triplets))
-        kept.append(np.isfinite(found).all(axis=(0, 2)).tolist())
+        kept.append([bool(np.isfinite(each).all()) for each in found.transpose(1, 0, 2)])
     names = ("long_relation_accuracy_before", "long_relation_accuracy_after", "long_identity")
     return dict(zip(names, (percent(before), percent(after), percent(kept)), strict=True))
 
