@@ -15,7 +15,7 @@ model:
   asr_layers: 1
   tts_units: 128
   tts_layers: 1
-  tts_reduction: 5
+  tts_reduction: 4
   text_units: 64
   resnet: "" # A pretrained ResNet, whose sizes then replace the next key.
   resnet_channels: [16, 32]
@@ -24,7 +24,7 @@ training: # Each step sets its own `updates`, and each loop its own size.
   updates: 1
   batch_size: 1
   max_tokens: 1000
-  optimizer: adamw
+  optimizer: muon
   learning_rate: 0.005
   schedule: linear
   warmup: 30
@@ -36,7 +36,7 @@ pool_size: 128 # Images that the retriever chooses among, within a loop.
 # Each step starts from the one before and keeps its loops, so paired data is always replayed.
 # A loop draws `size` examples for each update, and learns from the most confident share `keep`.
 paired:
-  updates: 600
+  updates: 700
   learning_rate: 1
   loops:
     - { data: paired, path: [asr], size: 12 }

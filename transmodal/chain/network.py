@@ -48,7 +48,10 @@ class ChainNetwork(nn.ModuleDict):
                 "retriever": Retriever(shape, words, vision()),
             }
         )
-        mark_matrices(self)
+        mark_matrices(self, convolutions=True)
+        for name, weight in self.named_parameters():
+            if "weight_ih" in name or "weight_hh" in name or (weight.dim() == 3 and len(weight) > 8):
+                weight.orthogonal_updates = True  # type: ignore[attr-defined]
 
     def part(self, name: str) -> Any:
         return self[name]
