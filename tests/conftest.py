@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 import torch
 from hypothesis import settings
@@ -12,9 +14,28 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 
 
+# About half the work. espeak's sound depends on what it said before, so the halves are fixed.
+FIRST_HALF = {"comet", "commands", "fairseq", "import", "parallel", "recipe", "vocoder_recipe"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_first = item.path.stem.removeprefix("test_") in FIRST_HALF
+        item.add_marker(pytest.mark.xdist_group("first" if is_first else "second"))
+
+
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture(autouse=True)
+def no_lazy_modules():
+    """Hypothesis looks at every module, which makes SpeechBrain's import what is not installed."""
+    for name, module in list(sys.modules.items()):
+        if type(module).__module__ == "speechbrain.utils.importutils":
+            del sys.modules[name]
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import socket
 import struct
 import subprocess
 import sys
+import threading
 import tty
 import zlib
 from contextlib import contextmanager
@@ -46,13 +47,19 @@ def stored_readings(sector):
 class Qemu:
     def __init__(self, folder, probes, modem, control):
         self.folder, self.probes, self.modem = folder, probes.fileno(), modem.fileno()
-        self._control = control.makefile("rw")
+        control.settimeout(60)
+        self._control, self._turn = control.makefile("rw"), threading.Lock()
         self._ask("qmp_capabilities")
 
     def _ask(self, name, **arguments):
-        print(json.dumps({"execute": name, "arguments": arguments}), file=self._control, flush=True)
-        while "return" not in (line := json.loads(self._control.readline())):
-            assert "error" not in line
+        with self._turn:  # The modem's thread resets the chip too.
+            print(
+                json.dumps({"execute": name, "arguments": arguments}),
+                file=self._control,
+                flush=True,
+            )
+            while "return" not in (line := json.loads(self._control.readline())):
+                assert "error" not in line
 
     def reset(self):
         self._ask("system_reset")

@@ -32,7 +32,7 @@ class Peripheral(threading.Thread):
 
     def __exit__(self, *_):
         self._is_wanted = False
-        self.join()
+        self.join(10)
 
 
 def framed(body):

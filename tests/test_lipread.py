@@ -24,7 +24,7 @@ from transmodal.running import Run
 
 LEARNING = [
     "model={width: 48, dropout: 0}",
-    "training={updates: 500, learning_rate: 0.006, warmup: 20, save_every: 50}",
+    "training={updates: 500, learning_rate: 0.006, warmup: 20, save_every: 25}",
     "phases=[{updates: 0.6, learning_rate: 1, averaged: 1, mix: {clips: 5, excerpts: 5}}, "
     "{updates: 0.4, learning_rate: 0.5, averaged: 2, "
     "mix: {clips: 4, speed: 1, faces: 1, still: 1}}]",

@@ -69,7 +69,7 @@ def test_fine_tuning_adds_a_language_and_keeps_the_old_ones(trained, korean, tmp
     spanish = write_colour_pairs(tmp_path, "es", "en")
     overrides = [
         *LEARNING,
-        "fine_tuning={rehearsal_pairs: 200, learning_rate_factor: 1}",
+        "fine_tuning={rehearsal_pairs: 100, learning_rate_factor: 1}",
         "translator.training.updates=1600",
     ]
     exp = Run(

@@ -112,7 +112,7 @@ def test_the_projection_drops_what_perturbing_changes():
 
 
 def test_invariant_units_differ_less_between_voices(tmp_path):
-    texts = [each.ko for each in write_sentences(60, 0)]
+    texts = [each.ko for each in write_sentences(80, 0)]
     training = [speak(text, "ko+m1") for text in texts[:50]]
     distances = []
     for invariant in (0, 48):

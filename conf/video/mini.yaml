@@ -9,7 +9,7 @@ autoencoder:
   frames: 12000 # Sampled to train it, and to scale its latents.
   model: { channels: [16, 32, 32], latent_channels: 4 } # Each further level halves the picture.
   training: &training
-    updates: 900
+    updates: 1200
     batch_size: 24
     max_tokens: 1000
     optimizer: muon
@@ -29,7 +29,7 @@ sgclip:
 
 planner:
   model: { width: 64, layers: 3 }
-  training: { <<: *training, updates: 3500, batch_size: 128, learning_rate: 0.005, weight_decay: 0.05 }
+  training: { <<: *training, updates: 3000, batch_size: 128, learning_rate: 0.005, weight_decay: 0.05 }
 
 denoiser:
   ema_decay: 0.99 # 0 for none.
@@ -40,7 +40,7 @@ denoiser:
     heads: 2
     layout_channels: 16 # 0 leaves cross-attention as the only conditioning.
     freeze_encoder: false
-  training: { <<: *training, updates: 2800, batch_size: 4, learning_rate: 0.004 }
+  training: { <<: *training, updates: 2400, batch_size: 4, learning_rate: 0.004 }
 
 sampling: { steps: 4, guidance: 1 }
 evaluation: { split: test, clips: 300, long_videos: 40, long_frames: 64, i3d: "" }

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from transmodal.config import Settings, validate
 from transmodal.errors import InputError
@@ -19,7 +20,7 @@ Triplet = tuple[int, str, int]
 
 
 def plain(name: str) -> str:
-    return " ".join(re.split(r"[\s_-]+", name.casefold())).strip()
+    return " ".join(re.split(r"[\s_-]+", normalize("NFC", name).casefold())).strip()
 
 
 @dataclass(frozen=True)
