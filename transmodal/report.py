@@ -46,12 +46,13 @@ class Film:
 class Picture:
     """A table cell to look at."""
 
-    png: bytes
+    picture: bytes
     caption: str = ""
+    media_type: str = "image/png"
 
     @property
     def address(self) -> str:
-        return _data_address("image/png", self.png)
+        return _data_address(self.media_type, self.picture)
 
 
 class Report:

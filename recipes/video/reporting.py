@@ -16,7 +16,7 @@ from transmodal.runtime import progress
 from transmodal.scoring.bootstrap import Score, percent
 from transmodal.stages import Experiment
 from transmodal.video import detector, metrics
-from transmodal.video.drawing import graph_png
+from transmodal.video.drawing import graph_svg
 from transmodal.video.graphs import Graph, Scene
 from transmodal.video.lessons import identity
 from transmodal.video.system import VideoGenerator
@@ -96,7 +96,9 @@ def _film(frames: Pixels, system: VideoGenerator) -> Film:
 
 
 def _picture(graph: Graph, scene: Scene) -> Picture:
-    return Picture(graph_png(graph, scene), f"From frame {scene.frame}" if scene.frame else "")
+    return Picture(
+        graph_svg(graph, scene), f"From frame {scene.frame}" if scene.frame else "", "image/svg+xml"
+    )
 
 
 def write_report(
