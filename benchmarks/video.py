@@ -41,7 +41,8 @@ def _plain_loop(system: VideoGenerator, graphs: Sequence[Graph]) -> Pixels:
     scheduler.set_timesteps(50)
     generator, windows = torch.Generator().manual_seed(0), system.windows(graphs)
     assert system.planner is not None
-    boxes = system.planner.plan(windows, torch.randn(windows.boxes.shape, generator=generator))
+    shape = (system.sampling.plans * len(graphs), *windows.boxes.shape[1:])
+    boxes = system.planner.plan(windows, torch.randn(shape, generator=generator))
     latents = torch.randn(
         len(graphs), system.clip.frames, *system.latent_shape, generator=generator
     )
@@ -77,7 +78,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
             json.dumps({"triplets": [["red circle", "above", "blue square"]]})
         )
         program = Path(sysconfig.get_path("scripts"), "transmodal")
-        for frames in (8, 64, 2000):
+        for frames in (8, 64, 640):
             words = f"video g.json --frames {frames} -o out.mp4 --overwrite --model".split()
             command = partial(
                 subprocess.run,

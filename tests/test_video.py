@@ -135,6 +135,9 @@ def test_the_planner_learns_each_side_finds_objects_and_keeps_given_boxes():
     planned = network.plan(unplaced, torch.randn_like(batch.boxes))
     assert (planned - batch.boxes).abs().max() < 0.08
     assert (network.locator(batch.words, latents[:, 0]) - batch.boxes[:, 0]).abs().max() < 0.05
+    noises = torch.cat([30 * torch.randn_like(planned), torch.randn_like(planned)])
+    alone = torch.stack([network.plan(unplaced, each) for each in noises.chunk(2)])
+    assert (network.plan(unplaced, noises) - alone).abs().flatten(2).amax(2).amin(0).max() < 1e-3
     unplaced.boxes[:, 1, 0] = given = torch.tensor([0.1, 0.2, 0.3, 0.4])
     assert torch.allclose(
         network.plan(unplaced, torch.randn_like(planned))[:, 1, 0], given, atol=1e-6

@@ -112,13 +112,25 @@ class Planner(nn.Module):
         return {"paths": _mean_where(errors, paths), "locating": _mean_where(misses, first)}
 
     def plan(self, windows: Windows, noise: Tensor) -> Tensor:
-        """A box for each visible object and frame, passing through those that are given."""
+        """A box for each visible object and frame, passing through those that are given.
+
+        With several noises for each window, the plan whose boxes overlap least is kept.
+        """
+        rows = torch.arange(len(noise), device=noise.device).view(-1, len(windows.words))
+        windows = Windows(*(each[rows.flatten() % rows.shape[1]] for each in windows))
         paths = self.diffusion.sampled(
             self._predictor(windows), _TEMPERATURE * noise, _SAMPLING_STEPS
         )
         boxes = _as_boxes(paths)
         boxes += bridged(windows.boxes - boxes).nan_to_num()
-        return boxes.where(windows.visible[..., None], torch.nan)
+        boxes = boxes.where(windows.visible[..., None], torch.nan)
+        return boxes[rows.gather(0, _overlaps(boxes)[rows].argmin(dim=0, keepdim=True))[0]]
+
+
+def _overlaps(boxes: Tensor) -> Tensor:
+    first, second = boxes[:, :, :, None], boxes[:, :, None]
+    sides = first[..., 2:].minimum(second[..., 2:]) - first[..., :2].maximum(second[..., :2])
+    return sides.relu().prod(dim=4).nan_to_num().triu(1).sum(dim=(1, 2, 3))
 
 
 def _mean_where(errors: Tensor, known: Tensor) -> Tensor:

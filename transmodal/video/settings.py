@@ -65,7 +65,9 @@ class UnetShape(Settings):
 class Sampling(Settings):
     steps: int = 4
     guidance: float = 1  # 1 is none.
+    plans: int = 1  # Layouts drawn for each chunk; the one that overlaps least is kept.
 
     def check(self) -> None:
+        self.require_positive("plans")
         if not 1 <= self.steps <= 500:
             raise ValueError("steps must be from 1 to 500")

@@ -126,10 +126,16 @@ class VideoGenerator:
                 windows = self.windows(graphs, made - count)
                 if self.planner is not None:
                     windows = self._planned(
-                        self.planner, windows, known, boxes, noise(*windows.boxes.shape)
+                        self.planner,
+                        windows,
+                        known,
+                        boxes,
+                        noise(self.sampling.plans * len(graphs), *windows.boxes.shape[1:]),
                     )
                 drawn = noise(len(graphs), clip.frames, *self.latent_shape)
-                latents = self.denoiser.sample(windows, drawn, known, **asdict(self.sampling))
+                latents = self.denoiser.sample(
+                    windows, drawn, known, self.sampling.steps, self.sampling.guidance
+                )
                 new = latents[:, count : count + frames - made]
                 pixels = self.autoencoder.decode(new.flatten(0, 1))
                 yield pixels.reshape(*new.shape[:2], *pixels.shape[1:])

@@ -1,0 +1,1 @@
+sampling: { plans: 4 } # Shapes never overlap, so of four layouts the clearest is kept.
