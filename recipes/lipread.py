@@ -131,8 +131,7 @@ class LipReading(ClipRecipe[LipreadConfig]):
         write_texts(self.clips(), self.config, self.at())
 
     def _train(self, training: Training) -> None:
-        if not training.is_finished():
-            training.start()
+        training.start()
         save_tensors(training.folder / _WEIGHTS_FILE, training.weights())
 
     def _export(self, name: str) -> None:

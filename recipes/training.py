@@ -1,14 +1,15 @@
 """The one trainer: a `fairseq-train` command, printed, run and resumed."""
 
-import ctypes
 import json
+import os
+import re
 import shlex
 import signal
 import subprocess
-import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,14 +17,15 @@ from typing import TYPE_CHECKING, Any, Literal
 from transmodal import registry
 from transmodal.config import Settings
 from transmodal.errors import InputError
+from transmodal.recipes.launching import launcher, process_count
 from transmodal.running import Run
-from transmodal.runtime import progress
+from transmodal.runtime import die_with_parent, progress
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 _NEVER = 10**9
-_SLURM_PORT = 29500
+_CAUSE = re.compile(r"^(\[rank\d+\]: )[\w.]+(Error|Exception): ")
 
 
 @dataclass
@@ -79,10 +81,8 @@ class Training:
         return self.folder / "train.log"
 
     def command(self) -> list[str]:
-        settings, nodes, gpus = self.settings, self.run.nodes, self.run.ngpu
-        if nodes > 1 and not gpus:
-            raise InputError("--nodes needs --ngpu, the number of GPUs on each node")
-        linear = settings.schedule == "linear"
+        settings, gpus, processes = self.settings, self.run.ngpu, process_count(self.run)
+        linear, on_cpu = settings.schedule == "linear", gpus == 0 or self.run.processes > 1
         options = {
             "user_dir": registry.plugin_dir(),
             **self.model,
@@ -109,40 +109,34 @@ class Training:
             "no_epoch_checkpoints": True,
             "log_format": "json",
             "log_interval": max(1, min(settings.updates // 20, 25)),
-            "cpu": gpus == 0,
-            "distributed_world_size": gpus * nodes if gpus else None,
-            "distributed_port": _SLURM_PORT if nodes > 1 else None,
+            "cpu": on_cpu,
+            "distributed_world_size": processes if gpus is not None or on_cpu else None,
         }
-        launcher = ["srun", f"--nodes={nodes}", "--ntasks-per-node=1"] if nodes > 1 else []
-        return [*launcher, "fairseq-train", str(self.data), *_flags(options), *settings.options]
+        if on_cpu and processes > 1:
+            options |= {"distributed_backend": "gloo", "ddp_backend": "legacy_ddp"}
+        words = ["fairseq-train", str(self.data), *_flags(options), *settings.options]
+        return [*launcher(self.run), *words]
 
     def is_finished(self) -> bool:
         return self._log.exists() and "| done training in" in self._log.read_text("utf-8")
 
     def start(self) -> None:
         """Train, continuing from the last checkpoint if there is one."""
+        if self.is_finished():
+            return
         require_fairseq()
-        command = self.command()
-        print(shlex.join(command), flush=True)
-        command[command.index("fairseq-train")] = str(
-            Path(sysconfig.get_path("scripts"), "fairseq-train")
-        )
+        print(shlex.join(command := self.command()), flush=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         last_line = ""
         with (
             self._log.open("a", buffering=1, encoding="utf-8") as log,
             progress(None, "training", self.settings.updates) as bar,
-            subprocess.Popen(
-                command,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                preexec_fn=_die_with_parent if sys.platform == "linux" else None,
-            ) as trainer,
+            open_trainer(command) as trainer,
         ):
             for line in trainer.stdout or ():
                 log.write(line)
-                last_line = line.strip() or last_line
+                if not _CAUSE.search(last_line):  # Launchers go on to list their processes.
+                    last_line = line.strip() or last_line
                 if point := _logged_loss(line):
                     bar.set_postfix_str(f"{point[0]} loss {point[2]:.3f}", refresh=False)
                     bar.update(point[1] - bar.n)
@@ -195,7 +189,13 @@ def _logged_loss(line: str, name: str = "loss") -> tuple[str, int, float] | None
     return None
 
 
-def _die_with_parent() -> None:
-    """Otherwise `kill -9` leaves a trainer that fights the next run for its checkpoints."""
-    set_parent_death_signal = 1
-    ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+def open_trainer(command: list[str]) -> "subprocess.Popen[str]":
+    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    return subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | {"PATH": path},
+        preexec_fn=partial(die_with_parent, signal.SIGTERM),  # srun passes that one on.
+    )

@@ -143,8 +143,7 @@ class SoftSensing(CorpusRecipe[WaterConfig]):
 
     def _train(self) -> None:
         for training in (each for site in self._sites for each in self._trainings(site)):
-            if not training.is_finished():
-                training.start()
+            training.start()
 
     def _export(self) -> None:
         from transmodal.water.noise_network import as_arrays

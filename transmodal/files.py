@@ -3,8 +3,8 @@
 import dataclasses
 import hashlib
 import json
-import os
 import re
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,7 +60,7 @@ def require_version(path: Path, stored: Any, newest: int) -> dict[str, Any]:
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a path to write; it takes the place of `path` only if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.{path.name[-40:]}.partial")
+    partial = path.with_name(f".{secrets.token_hex(4)}.{path.name[-40:]}.partial")
     try:
         yield partial
         partial.replace(path)

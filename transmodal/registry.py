@@ -13,6 +13,7 @@ KINDS = (
     "clip_encoders",
     "commands",
     "corpora",
+    "demos",
     "encoders",
     "fairseq",
     "image_encoders",

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -95,6 +96,16 @@ class Report:
 
 def _data_address(media_type: str, data: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+def svg_of(figure: Any) -> bytes:
+    """The browser draws the words, in scripts that Matplotlib's font lacks too."""
+    from matplotlib import rc_context
+
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
+        figure.savefig(buffer := io.BytesIO(), format="svg")
+    return buffer.getvalue()
 
 
 def draw_curves(axes: Any, curves: Mapping[str, Mapping[int, float]]) -> None:

@@ -1,12 +1,15 @@
 """A request to run a recipe, as `transmodal run` and Python both make it."""
 
+import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from transmodal import registry
 from transmodal.errors import InputError
+from transmodal.jobs import Jobs
 from transmodal.runtime import cores
 from transmodal.stages import Experiment, Stage
 
@@ -36,6 +39,9 @@ class Run:
     ngpu: int | None = None
     nodes: int = 1
     dry_run: bool = False
+    processes: int = 1  # That train on each node, without GPUs.
+    slurm: bool = False
+    slurm_options: Sequence[str] = ()  # Such as partition=gpu.
 
     @property
     def corpus_name(self) -> str:
@@ -45,15 +51,39 @@ class Run:
     def jobs(self) -> int:
         return cores() if self.nj is None else self.nj
 
-    def start(self) -> Path:
-        """Run the stages, and return the experiment folder."""
+    @property
+    def folder(self) -> Path:
+        return Path(self.exp or Path("exp", self.name, Path(self.config).stem))
+
+    def recipe(self, experiment: Experiment) -> Recipe:
+        recipe: Recipe = registry.get("recipes", self.name.partition("/")[2])(self, experiment)
+        return recipe
+
+    def _check(self) -> None:
         if self.name.count("/") != 1:
             raise InputError(f"{self.name}: expected CORPUS/RECIPE, such as phrases/s2st")
-        if min(self.jobs, self.nodes) < 1 or (self.ngpu or 0) < 0:
-            raise InputError("--nj and --nodes must be 1 or more, and --ngpu 0 or more")
-        experiment = Experiment(Path(self.exp or Path("exp", self.name, Path(self.config).stem)))
-        recipe: Recipe = registry.get("recipes", self.name.partition("/")[2])(self, experiment)
-        stages = recipe.stages()
+        if min(self.jobs, self.nodes, self.processes) < 1 or (self.ngpu or 0) < 0:
+            raise InputError("--nj, --nodes and --processes must be 1 or more, and --ngpu 0 or more")
+        if self.processes > 1 and self.ngpu:
+            raise InputError("--processes is for CPUs; with --ngpu, each GPU gets one process")
+        if self.nodes > 1 and self.ngpu is None and self.processes == 1:
+            raise InputError("--nodes needs --ngpu, the number of GPUs on each node")
+        if self.slurm_options and not self.trains_by_slurm:
+            raise InputError("--slurm-option needs --slurm or --nodes")
+        if self.trains_by_slurm and not self.dry_run and not shutil.which("srun"):
+            raise InputError("--slurm and --nodes need Slurm, but srun is not on PATH")
+
+    @property
+    def trains_by_slurm(self) -> bool:
+        return self.slurm or self.nodes > 1
+
+    def start(self) -> Path:
+        """Run the stages, and return the experiment folder."""
+        self._check()
+        experiment = Experiment(self.folder)
+        recipe = self.recipe(experiment)
+        jobs = Jobs(self, experiment)
+        stages = [replace(each, run=partial(jobs.run_stage, each)) for each in recipe.stages()]
         last = len(stages) if self.stop_stage is None else min(self.stop_stage, len(stages))
         if not max(self.stage, 1) <= last:
             raise InputError(

@@ -5,6 +5,7 @@ import ctypes
 import gc
 import os
 import platform
+import signal
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -41,6 +42,13 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 256 << 20)
         mallopt(mmap_threshold, 32 << 20)
+
+
+def die_with_parent(by: signal.Signals = signal.SIGKILL) -> None:
+    """Otherwise `kill -9` leaves a child that fights the next run for its files."""
+    if sys.platform == "linux":
+        set_parent_death_signal = 1
+        ctypes.CDLL(None).prctl(set_parent_death_signal, by)
 
 
 def collect_garbage_less() -> None:

@@ -1,6 +1,7 @@
 """Named arrays for each item of a long list, stored a few hundred items to a file."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,11 @@ from transmodal.files import atomic_file, digest
 from transmodal.runtime import progress
 
 _ITEMS_PER_SHARD = 256
+SHARD_FILES = "[0-9][0-9][0-9][0-9][0-9].safetensors"
+
+# Takes the missing shards of a folder, and yields those that this process should write.
+Sharing = Callable[[Sequence[Path]], Iterable[Path]]
+sharing: ContextVar[Sharing] = ContextVar("sharing", default=list)
 
 
 class Shards:
@@ -24,21 +30,22 @@ class Shards:
         self, count: int, make: Callable[[range], Iterable[Mapping[str, NDArray[Any]]]], title: str
     ) -> str:
         """Write the shards that are missing, calling `make` with their items; hash them all."""
-        paths = []
-        with progress(None, title, count) as bar:
-            for start in range(0, count, _ITEMS_PER_SHARD):
-                items = range(start, min(start + _ITEMS_PER_SHARD, count))
-                paths.append(self._path(start // _ITEMS_PER_SHARD))
-                if not paths[-1].exists():
-                    arrays = {
-                        f"{name}.{item}": np.asarray(array, order="C")  # `save` ignores strides.
-                        for item, named in zip(items, make(items), strict=True)
-                        for name, array in named.items()
-                    }
-                    with atomic_file(paths[-1]) as partial:
-                        partial.write_bytes(save(arrays))
-                bar.update(len(items))
-        return digest(*paths)
+        shards = {
+            self._path(start // _ITEMS_PER_SHARD): range(start, count)[:_ITEMS_PER_SHARD]
+            for start in range(0, count, _ITEMS_PER_SHARD)
+        }
+        missing = [path for path in shards if not path.exists()]
+        with progress(None, title, sum(len(shards[path]) for path in missing)) as bar:
+            for path in sharing.get()(missing):
+                arrays = {
+                    f"{name}.{item}": np.asarray(array, order="C")  # `save` ignores strides.
+                    for item, named in zip(shards[path], make(shards[path]), strict=True)
+                    for name, array in named.items()
+                }
+                with atomic_file(path) as partial:
+                    partial.write_bytes(save(arrays))
+                bar.update(len(shards[path]))
+        return digest(*shards)
 
     def get(self, name: str, item: int) -> NDArray[Any]:
         array: NDArray[Any] = self._file(item).get_tensor(f"{name}.{item}")

@@ -10,6 +10,7 @@ from typing import Any
 
 from transmodal.errors import InputError
 from transmodal.files import digest, digest_values, read_versioned, remove, write_json
+from transmodal.shards import SHARD_FILES
 
 FORMAT_VERSION = 1
 
@@ -80,11 +81,27 @@ class Experiment:
     def _is_current(self, stage: Stage, key: str) -> bool:
         record = self._records.get(stage.name, {})
         present = all(path.exists() for path in stage.outputs)
-        return record.get("key") == key and record["done"] and present
+        return record.get("key") == key and record["done"] and present and not self._lost(record)
+
+    def _lost(self, record: dict[str, Any]) -> list[Path]:
+        """Shards that have been deleted or cut short since their stage ended."""
+        sizes = {self.folder / name: size for name, size in record.get("shards", {}).items()}
+        return [
+            path for path, size in sizes.items() if not path.exists() or path.stat().st_size != size
+        ]
+
+    def key_of(self, stage: str) -> str | None:
+        """That of the settings with which the stage is being run, or last was."""
+        self._read_records()
+        return self._records.get(stage, {}).get("key")
 
     def _run_stage(self, stage: Stage, key: str) -> None:
         record = self._records.get(stage.name, {})
-        if record.get("key") != key or record["done"]:
+        if record.get("key") == key and (lost := self._lost(record)):
+            self._write_record(stage, **record | {"done": False})
+            for path in lost:
+                remove(path)
+        elif record.get("key") != key or record["done"]:
             # Claim the outputs before clearing them, so that a kill in between resumes nothing.
             self._write_record(stage, key=None, done=False, seconds=0.0)
             for path in stage.outputs:
@@ -93,7 +110,13 @@ class Experiment:
         self._clock = time.monotonic()
         stage.run()
         seconds = round(time.monotonic() - self._clock, 1)
-        self._write_record(stage, key=key, done=True, seconds=seconds)
+        shards = {
+            str(path.relative_to(self.folder)): path.stat().st_size
+            for output in stage.outputs
+            for path in sorted(output.rglob(SHARD_FILES))
+        }
+        total = seconds + self._records[stage.name]["seconds"]
+        self._write_record(stage, key=key, done=True, seconds=total, shards=shards)
         print(f"   done in {seconds:.0f} s", flush=True)
 
     def _refuse_foreign_files(self, stages: Sequence[Stage]) -> None:

@@ -122,8 +122,7 @@ class TranslatorTraining:
         shape = replace(self._shape(lessons), decoder="autoregressive")
         own = self._training(self._folder / "teacher", shape, distilled=False)
         training = self.teacher.training if self.teacher else own
-        if not training.is_finished():
-            training.start()
+        training.start()
         teacher = Translator(shape, lessons.vocabulary).eval()
         fill(teacher, training.weights(), training.checkpoint)
         teacher.to(pick_device())

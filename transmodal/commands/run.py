@@ -30,10 +30,20 @@ def run(parser: ArgumentParser) -> Action:
     )
     add("--init", metavar="BUNDLE", help="fine-tune this model")
     add(
-        "--nj", type=int, metavar="N", help="parallel jobs in data preparation (default: all cores)"
+        "--nj", type=int, metavar="N", help="jobs that share a stage's shards (default: threads)"
     )
     add("--ngpu", type=int, metavar="N", help="GPUs to train on, per node (default: all)")
     add("--nodes", type=int, default=1, metavar="N", help="Slurm nodes to train on")
+    add("--processes", type=int, default=1, metavar="N", help="CPU processes to train on, per node")
+    add("--slurm", action="store_true", help="send shards and training to Slurm")
+    add(
+        "--slurm-option",
+        action="append",
+        default=[],
+        dest="slurm_options",
+        metavar="KEY=VALUE",
+        help="for sbatch and srun, such as partition=gpu",
+    )
     add(
         "--dry-run",
         "--dry_run",

@@ -57,6 +57,9 @@ def store_mouths(
     content = shards.fill(len(clips), crop, "cropping")
     write_clips(folder, clips)
     frames = [shards.length("mouths", item) for item in range(len(clips))]
+    if (bad := frames.count(0)) > allowed:  # Each job has counted only its own.
+        first = clips[frames.index(0)].video
+        raise InputError(f"{bad} clips are unusable, such as {first}; raise max_bad_clips")
     for split in {clip.split for clip in clips}:
         if not any(count for count, clip in zip(frames, clips, strict=True) if clip.split == split):
             raise InputError(f"no {split} clip is usable")

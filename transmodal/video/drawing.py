@@ -1,16 +1,14 @@
 """A picture of a scene's graph."""
 
-import io
-import warnings
 from typing import Any
 
 import numpy as np
 
+from transmodal.report import svg_of
 from transmodal.video.graphs import Graph, Scene
 
 
 def graph_svg(graph: Graph, scene: Scene) -> bytes:
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     side = max(1, len(scene.visible) / 4)
@@ -39,8 +37,4 @@ def graph_svg(graph: Graph, scene: Scene) -> bytes:
         has_reverse = any(each[::2] == (b, a) for each in scene.triplets)
         at = places[a] + (0.33 if has_reverse else 0.5) * (places[b] - places[a])
         axes.text(*at, label, size=7, bbox={"fc": "white", "ec": "none", "pad": 1}, **style)
-    # The browser draws the words, in scripts that Matplotlib's font lacks too.
-    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
-        figure.savefig(buffer := io.BytesIO(), format="svg")
-    return buffer.getvalue()
+    return svg_of(figure)

@@ -74,20 +74,23 @@ def read_graph(given: GraphLike) -> Graph:
     path = Path(given)
     if path.is_file() and path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path}: is over {MOST_BYTES >> 20} MB")
+    return parse_graph(read_text(path), str(path))
 
+
+def parse_graph(text: str, source: str) -> Graph:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         seen: dict[str, Any] = {}
         for key, value in pairs:
             if key in seen:
-                raise InputError(f"{path}: has the key '{key}' twice")
+                raise InputError(f"{source}: has the key '{key}' twice")
             seen[key] = value
         return seen
 
     try:
-        values = json.loads(read_text(path), object_pairs_hook=without_repeats)
+        values = json.loads(text, object_pairs_hook=without_repeats)
     except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON ({error})") from error
-    return _parsed(values, str(path))
+        raise InputError(f"{source}: not valid JSON ({error})") from error
+    return _parsed(values, source)
 
 
 def _lower_keys(values: Any) -> Any:

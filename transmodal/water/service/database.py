@@ -128,6 +128,15 @@ class Database:
     def add_prediction(self, reading: int, payload: str) -> None:
         self._run("UPDATE readings SET prediction = ? WHERE id = ?", (payload, reading))
 
+    def predictions(self, device: str, most: int) -> list[str]:
+        """The latest payloads, oldest first."""
+        rows = self._run(
+            "SELECT prediction FROM readings WHERE device = ? AND prediction IS NOT NULL "
+            "ORDER BY time DESC LIMIT ?",
+            (device, most),
+        )
+        return [row[0] for row in rows][::-1]
+
     def alarm_state(self, device: str, name: str) -> tuple[str, int]:
         """The latest state, and the time of the reading that caused it."""
         query = "SELECT state, time FROM alarms WHERE device = ? AND name = ? ORDER BY id DESC"

@@ -1,0 +1,1 @@
+"""The web page of `transmodal demo`: one tab for each bundle."""
