@@ -3,9 +3,6 @@
 There is no peer: no other toolkit runs these models.
 """
 
-import subprocess
-import sys
-import sysconfig
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -15,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import race
+from timing import SCRIPTS, cost_of, race
 
 import transmodal
 from transmodal.manifest import read_manifest
@@ -28,20 +25,10 @@ from transmodal.speech.batch import Batch
 
 def _command(*words: object) -> int:
     """Run `transmodal`, and return its peak memory in megabytes."""
-    # A child's peak starts at its parent's size, so a small process in between measures it.
-    measure = (
-        "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    program = Path(sysconfig.get_path("scripts"), "transmodal")
-    return (
-        int(subprocess.check_output([sys.executable, "-c", measure, program, *map(str, words)]))
-        // 1024
-    )
+    return cost_of(SCRIPTS / "transmodal", *words).peak_mb
 
 
-def _joined(paths: Sequence[Path], seconds: int, output: Path) -> list[Path]:
+def joined(paths: Sequence[Path], seconds: int, output: Path) -> list[Path]:
     blocks = (np.pad(read_audio(path), (0, SAMPLE_RATE)) for path in cycle(paths))
     write_wav(output, next(in_groups(blocks, len, seconds * SAMPLE_RATE)))
     return [output]
@@ -65,8 +52,8 @@ def run(arguments: Namespace) -> dict[str, Any]:
         cases = {
             "one_sentence": sources[:1],
             f"{len(sources)}_files": sources,
-            "5_minutes": _joined(sources, 300, folder / "short.wav"),
-            "60_minutes": _joined(sources, 3600, folder / "long.wav"),
+            "5_minutes": joined(sources, 300, folder / "short.wav"),
+            "60_minutes": joined(sources, 3600, folder / "long.wav"),
         }
         for case, inputs in cases.items():
             batch = Batch(system, inputs, folder / "out", overwrite=True)

@@ -3,8 +3,6 @@
 The peer for cropping is AV-HuBERT's way: dlib's detector and landmarks on every whole frame.
 """
 
-import subprocess
-import sysconfig
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Sequence
@@ -13,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import av
-from timing import race
+from timing import SCRIPTS, cost_of, race
 
 import transmodal
 from transmodal.lips.clips import read_clips
@@ -54,10 +52,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
     reader.lipread(clips[0])
 
     def command(*videos: Path) -> None:
-        program = Path(sysconfig.get_path("scripts"), "transmodal")
-        subprocess.run(
-            [program, "lipread", *videos, "--model", model], check=True, capture_output=True
-        )
+        cost_of(SCRIPTS / "transmodal", "lipread", *videos, "--model", model)
 
     results: dict[str, dict[str, Any]] = {"ratios": {}, "times_real_time": {}, "seconds": {}}
     with tempfile.TemporaryDirectory() as folder:

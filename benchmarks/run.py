@@ -12,6 +12,7 @@ from pathlib import Path
 from transmodal.runtime import cores, keep_freed_memory
 
 BENCHMARKS = (
+    "all",
     "beam",
     "lipread",
     "inference",
@@ -19,12 +20,14 @@ BENCHMARKS = (
     "reorder",
     "s2st",
     "score",
+    "train",
     "translate",
     "units",
     "video",
     "vocoder",
     "water",
 )
+_MODULES = {"all": "everything", "one-pass": "one_pass"}
 
 
 def main() -> None:
@@ -33,14 +36,17 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--repeats", type=int, default=2, help="the best of these runs counts")
     parser.add_argument(
-        "--exp", type=Path, help="a finished experiment (inference, lipread and video need one)"
+        "--exp",
+        type=Path,
+        help="a finished experiment, for inference, lipread and video; for all, their root",
     )
     parser.add_argument("--corpus", type=Path, help="reorder: a folder of CoNLL-U treebanks")
     parser.add_argument("--reorderer", default="parser", help="reorder: KIND[:MODEL]")
     parser.add_argument("--sentences", type=int, help="reorder: only the first so many")
+    parser.add_argument("--only", default="", help="all: the cases whose names match this pattern")
     arguments = parser.parse_args()
     keep_freed_memory()
-    results = importlib.import_module(arguments.name.replace("-", "_")).run(arguments)
+    results = importlib.import_module(_MODULES.get(arguments.name, arguments.name)).run(arguments)
     results["machine"] = {"cores": cores(), "processor": platform.machine()}
     if arguments.json:
         print(json.dumps(results, indent=2))

@@ -3,15 +3,9 @@
 It needs `--exp`, a finished shapes/video experiment. Both use its planner, VAE and guidance.
 """
 
-import json
-import resource
-import subprocess
-import sysconfig
-import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,25 +66,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
     if arguments.exp is None:
         raise SystemExit("video needs --exp, a finished shapes/video experiment")
     model, rng = arguments.exp / "model", np.random.default_rng(7)
-    results: dict[str, dict[str, Any]] = {"ratios": {}, "seconds": {}, "command_peak_mb": {}}
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "g.json").write_text(
-            json.dumps({"triplets": [["red circle", "above", "blue square"]]})
-        )
-        program = Path(sysconfig.get_path("scripts"), "transmodal")
-        for frames in (8, 64, 640):
-            words = f"video g.json --frames {frames} -o out.mp4 --overwrite --model".split()
-            command = partial(
-                subprocess.run,
-                [program, *words, model.resolve()],
-                cwd=folder,
-                check=True,
-                capture_output=True,
-            )
-            results["seconds"] |= race({f"command_{frames}_frames": command}, 1)[0]
-            results["command_peak_mb"][str(frames)] = (
-                resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10
-            )
+    results: dict[str, dict[str, Any]] = {"ratios": {}, "seconds": {}}
     system, graphs = (
         transmodal.load(model, device="cpu"),
         [random_graph(rng, "test") for _ in range(_CLIPS)],

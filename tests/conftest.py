@@ -4,9 +4,12 @@ import pytest
 import torch
 from hypothesis import settings
 
+from tests.forking import ForkedTrainer
 from tests.helpers import LEARNING, write_colour_pairs
+from tests.survivors import Survivors
 from tests.videos import write_colour_clips
 from transmodal.local.plant import simulate
+from transmodal.recipes import training
 from transmodal.running import Run
 from transmodal.water.fitting import fit
 
@@ -23,6 +26,19 @@ def pytest_collection_modifyitems(items):
     for item in items:
         is_first = item.path.stem.removeprefix("test_") in FIRST_HALF
         item.add_marker(pytest.mark.xdist_group("first" if is_first else "second"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def forked_trainers():
+    """Recipes that run as commands of their own still start the real `fairseq-train`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(training, "open_trainer", ForkedTrainer)
+        yield
+
+
+@pytest.fixture(scope="session")
+def survivors(tmp_path_factory, colour_clips):
+    return Survivors(tmp_path_factory.mktemp("survivors"), colour_clips)
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ import soundfile
 import soxr
 from rapidfuzz.distance import Levenshtein
 
+from tests.forking import ForkedTrainer
 from tests.source_tree import ROOT
 from transmodal.cli import main
 from transmodal.media import SAMPLE_RATE, write_wav
@@ -97,7 +98,11 @@ def nearest(units, candidates):
 
 
 def fairseq(command, *words):
-    line = [SCRIPTS / f"fairseq-{command}", "--user-dir", "plugins", *map(str, words)]
+    line = [SCRIPTS / f"fairseq-{command}", "--user-dir", ROOT / "plugins", *words]
+    if command == "train":
+        with ForkedTrainer(["fairseq-train", *map(str, line[1:])]) as trainer:
+            printed = trainer.stdout.read()
+        return subprocess.CompletedProcess(line, trainer.returncode, printed)
     return subprocess.run(
         line, cwd=ROOT, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )

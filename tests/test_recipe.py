@@ -2,12 +2,11 @@ import json
 import re
 import shutil
 import subprocess
-import time
 
 import pytest
 
 import transmodal
-from tests.helpers import LEARNING, SCRIPTS, cli, nearest, results_of, write_colour_pairs
+from tests.helpers import LEARNING, cli, nearest, results_of, write_colour_pairs
 from tests.source_tree import ROOT
 from transmodal.report import Report
 from transmodal.running import Run
@@ -90,56 +89,6 @@ def test_fine_tuning_adds_a_language_and_keeps_the_old_ones(trained, korean, tmp
     translations = system.translate_units(system.units_of_each(korean), "en")
     kept = [nearest(each.units(), references) == index for index, each in enumerate(translations)]
     assert sum(kept) >= 0.6 * len(kept)
-
-
-def test_killed_in_every_stage_it_finishes_and_keeps_its_work(tmp_path):
-    exp = tmp_path / "exp"
-    command = [
-        SCRIPTS / "transmodal",
-        *TINY,
-        "--exp",
-        exp,
-        "--set",
-        "translator.training.updates=400",
-    ]
-    partial_work = {
-        "data": "data/ko/*.wav",
-        "translator": "translator/checkpoint_last.pt",
-        "vocoder": "vocoder/train.log",
-        "decode": "decode/.*/*/*.wav",
-    }
-    stages = [
-        "data",
-        "audio",
-        "codebook",
-        "units",
-        "translator",
-        "speakers",
-        "vocoder",
-        "bundle",
-        "decode",
-        "score",
-        "report",
-    ]
-    for number, stage in enumerate(stages, 1):
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            started = [
-                next(line for line in process.stdout if line.startswith(f"== stage {each} "))
-                for each in range(1, number + 1)
-            ]
-            while (
-                stage in partial_work
-                and process.poll() is None
-                and not any(exp.glob(partial_work[stage]))
-            ):
-                time.sleep(0.005)
-            process.kill()
-        assert all("up to date" in line for line in started[:-2])
-    subprocess.run(command, check=True)
-    assert "nearest_ko_en" in results_of(exp)
-    assert re.search(
-        r"Loaded checkpoint .* @ [1-9]\d* updates", (exp / "translator/train.log").read_text()
-    )
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """Reading text as people save it, and writing files that are whole or absent."""
 
 import dataclasses
+import errno
 import hashlib
 import json
+import os
 import re
 import secrets
 import shutil
@@ -13,6 +15,7 @@ from typing import Any
 
 from transmodal.errors import InputError
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _COMMON_KOREAN = rb"[\xa1-\xc8][\xa1-\xfe]"
 
 
@@ -64,6 +67,10 @@ def atomic_file(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.errno in _NO_ROOM:  # A failed write names no file.
+            raise OSError(error.errno, os.strerror(error.errno), str(path)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

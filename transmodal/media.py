@@ -25,6 +25,7 @@ Audio = str | Path | Waveform
 # Codec delay and padding make honest files differ a little from their headers.
 _DURATION_SLACK_SECONDS = 0.25
 _BLOCK_SAMPLES = 4 * SAMPLE_RATE
+MOST_HOURS = 24
 
 
 def open_media(path: Path) -> "InputContainer":
@@ -33,6 +34,11 @@ def open_media(path: Path) -> "InputContainer":
     _require_whole_file(path)
     # Playlists name other files and hosts; a recording needs neither.
     return av.open(str(path.absolute()), options={"protocol_whitelist": "file"})
+
+
+def check_duration(path: Path, seconds: float) -> None:
+    if seconds > 3600 * MOST_HOURS:
+        raise InputError(f"{path}: lasts over {MOST_HOURS} hours; cut it")
 
 
 def has_sound(path: Path) -> bool:
@@ -46,6 +52,7 @@ def stream_audio(path: Path) -> Iterator[Waveform]:
 
     if path.suffix.lower() == ".pcm" and path.is_file() and path.stat().st_size > 1:
         # No header: 16 kHz and 16 bits, as in KsponSpeech. A last odd byte is dropped.
+        check_duration(path, path.stat().st_size / 2 / SAMPLE_RATE)
         raw = np.memmap(path, "<i2", "r", shape=path.stat().st_size // 2)
         starts = range(0, len(raw), _BLOCK_SAMPLES)
         yield from (from_pcm(raw[start : start + _BLOCK_SAMPLES]) for start in starts)
@@ -57,10 +64,13 @@ def stream_audio(path: Path) -> Iterator[Waveform]:
                 raise InputError(f"{path}: has no sound track")
             stream = container.streams.audio[0]
             declared = _declared_seconds(container, stream)
+            is_wav = container.format.name == "wav"
+            check_duration(path, (container.duration or 0) / 1e6 if is_wav else declared)
             resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=_BLOCK_SAMPLES)
             for frame in chain(container.decode(stream), [None]):
                 for block in resampler.resample(frame):
                     samples += block.samples
+                    check_duration(path, samples / SAMPLE_RATE)
                     yield _finite(path, block.to_ndarray()[0])
     except (av.FFmpegError, ValueError) as error:
         cause = "is truncated or damaged" if samples else "is not audio, or is truncated or damaged"

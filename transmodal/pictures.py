@@ -1,6 +1,7 @@
 """The picture half of the media reader: any video as upright frames at one rate."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -11,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from transmodal.errors import InputError
-from transmodal.media import open_media
+from transmodal.media import check_duration, open_media
 
 FRAME_RATE = 25
 WHOLE = slice(None)
 Pixels = NDArray[np.uint8]  # One frame [height, width], or several [time, height, width].
 
 _DURATION_SLACK_SECONDS = 0.5
+_MOST_FRAME_PIXELS, _MOST_PICTURE_PIXELS = 36_000_000, 80_000_000  # The first admits 8K video.
 
 
 def stream_frames(
@@ -33,6 +35,7 @@ def stream_frames(
     try:
         with open_media(path) as container:
             stream = _picture_track(container, path)
+            check_duration(path, declared := _declared_seconds(container, stream))
             frames = container.decode(stream)
             if (first := next(frames, None)) is None:
                 raise InputError(f"{path}: is empty: it holds no frames")
@@ -45,7 +48,7 @@ def stream_frames(
                         upright = np.rot90(graph.pull().to_ndarray(), round(first.rotation / 90))
                         yield np.ascontiguousarray(upright)
                         count += 1
-            declared = _declared_seconds(container, stream)
+                        check_duration(path, count / rate)
     except (av.FFmpegError, ValueError) as error:
         cause = "is truncated or damaged" if last else "is not video, or is truncated or damaged"
         raise InputError(f"{path}: {cause}") from error
@@ -53,11 +56,17 @@ def stream_frames(
         raise InputError(f"{path}: is truncated: {seconds:.1f} s of {declared:.1f} s are there")
 
 
+def _check_pixels(source: object, width: int, height: int, most: int) -> None:
+    if width * height > most:
+        raise InputError(f"{source}: {width}x{height} is over {most // 10**6} megapixels; shrink it")
+
+
 def _picture_track(container: Any, path: Path) -> Any:
     import av
 
     for stream in container.streams.video:
         if not stream.disposition & av.stream.Disposition.attached_pic:
+            _check_pixels(path, stream.width, stream.height, _MOST_FRAME_PIXELS)
             return stream
     raise InputError(f"{path}: has no picture track")
 
@@ -122,9 +131,15 @@ def read_picture(given: str | os.PathLike[str] | Pixels, size: int) -> Pixels:
     from PIL import Image, ImageOps
 
     try:
-        image = Image.fromarray(given) if isinstance(given, np.ndarray) else Image.open(given)
-        return np.asarray(ImageOps.exif_transpose(image).convert("RGB").resize((size, size)))
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.fromarray(given) if isinstance(given, np.ndarray) else Image.open(given)
+        _check_pixels(given, *image.size, _MOST_PICTURE_PIXELS)
+        image = ImageOps.exif_transpose(image)
+        if image.mode.startswith("I;16"):  # `convert` would clip it to white.
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return np.asarray(image.convert("RGB").resize((size, size)))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{given}: not a readable picture ({error})") from error
 
 

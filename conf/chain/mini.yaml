@@ -25,7 +25,7 @@ training: # Each step sets its own `updates`, and each loop its own size.
   batch_size: 1
   max_tokens: 1000
   optimizer: muon
-  learning_rate: 0.005
+  learning_rate: 0.015
   schedule: linear
   warmup: 30
   weight_decay: 0.05
@@ -40,7 +40,7 @@ paired:
   learning_rate: 1
   loops:
     - { data: paired, path: [asr], size: 12 }
-    - { data: paired, path: [tts], size: 12 }
+    - { data: paired, path: [tts], size: 8 }
     - { data: paired, path: [captioner], size: 16 }
     - { data: paired, path: [retriever], size: 24 }
 unpaired:

@@ -4,14 +4,12 @@ from dataclasses import dataclass, make_dataclass
 from typing import Any, ClassVar
 
 from fairseq.dataclass import FairseqDataclass
-from fairseq.models import BaseFairseqModel, register_model
+from fairseq.models import MODEL_REGISTRY, BaseFairseqModel, register_model
 from torch import Tensor, nn
 
+from transmodal import registry
 from transmodal.config import field_values
-from transmodal.speech.hifigan import HifiGanVocoder
-from transmodal.speech.istft import IstftVocoder
 from transmodal.speech.settings import TranslatorShape
-from transmodal.speech.source_filter import SourceFilterVocoder
 from transmodal.speech.sources import source_width
 from transmodal.speech.translators import build_translator
 from transmodal.speech.vocoder import Vocoder
@@ -77,5 +75,7 @@ def register_vocoder(vocoder_class: type[Vocoder]) -> None:
     register_model(vocoder_class.fairseq_arch, dataclass=config)(model)
 
 
-for _class in (HifiGanVocoder, IstftVocoder, SourceFilterVocoder):
-    register_vocoder(_class)
+for _name in registry.names("vocoders"):
+    # A package may have registered a fairseq model of its own for it.
+    if (_class := registry.get("vocoders", _name)).fairseq_arch not in MODEL_REGISTRY:
+        register_vocoder(_class)

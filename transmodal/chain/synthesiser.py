@@ -17,6 +17,7 @@ from transmodal.nn.sequences import first_frames
 from transmodal.tokens import Tokens
 
 _STOP_WEIGHT, _GUIDE_WEIGHT = 5.0, 10.0
+_PRENET_DROPOUT = 0.5
 _MOST_FRAMES_PER_CHARACTER = 8
 
 # ESPnet's decoder warns at each call about a list that it makes itself.
@@ -34,9 +35,11 @@ class Synthesiser(nn.Module):
             len(tokens), shape.bands, embed_dim=half, eunits=half, econv_chans=half, adim=half // 2,
             aconv_chans=max(4, half // 16), aconv_filts=7, dlayers=shape.tts_layers, dunits=shape.tts_units,
             prenet_units=half // 2, postnet_layers=1 + 2 * shape.tts_layers, postnet_chans=half,
-            reduction_factor=shape.tts_reduction, dropout_rate=shape.dropout, zoneout_rate=0.0,
+            reduction_factor=shape.tts_reduction, dropout_rate=0.0, zoneout_rate=0.0,
             guided_attn_loss_sigma=0.2,
         )  # fmt: skip
+        # Only here: it makes the decoder heed the text. Before a BatchNorm it blurs the speech.
+        self.tacotron.dec.prenet.dropout_rate = _PRENET_DROPOUT
 
     def _encoded(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         rows = [torch.tensor([*self.tokens.ids(each), self.tokens.end]) for each in texts]

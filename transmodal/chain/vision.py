@@ -51,7 +51,8 @@ class Vision(nn.Module):
         pixels = (pixels - pixels.new_tensor(_IMAGENET_MEAN)) / pixels.new_tensor(_IMAGENET_SPREAD)
         grid = self.resnet(pixels.permute(0, 3, 1, 2)).last_hidden_state
         axis = torch.linspace(-2, 2, grid.shape[2], device=grid.device)
-        places = torch.cartesian_prod(axis, axis).expand(len(grid), -1, -1)
+        places = torch.stack(torch.meshgrid(axis, axis, indexing="ij"), dim=2).flatten(0, 1)
+        places = places.expand(len(grid), -1, -1)
         cells: Tensor = self.cells(torch.cat([grid.flatten(2).mT, places], dim=2))
         return cells
 
