@@ -36,7 +36,9 @@ def _costs(case: Case, folder: Path) -> dict[str, float]:
     if case.call:
         code = _PYTHON.format(setup=case.setup, call=case.call)
         python = cost_of(sys.executable, "-c", code, folder=folder)
-        cold, warm = [float(each) for each in python.printed if re.fullmatch(r"[\d.e-]+", each)][-2:]
+        cold, warm = [float(each) for each in python.printed if re.fullmatch(r"[\d.e-]+", each)][
+            -2:
+        ]
         costs |= {"python_cold": round(cold, 3), "python_warm": round(warm, 3)}
         costs["python_mb"] = python.peak_mb
     return costs

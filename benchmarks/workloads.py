@@ -175,7 +175,9 @@ class Workloads:
         tests = [each.video for each in read_clips(exp / "data") if each.split == "test"]
         clips = list(islice(cycle(tests), 3 * times))
         words = f"lipread {shlex.join(clips)} {model}"
-        yield Case("lipread", f"{len(clips)} clips of 3 s", words, load, f"list(model.read_all({clips}))")
+        yield Case(
+            "lipread", f"{len(clips)} clips of 3 s", words, load, f"list(model.read_all({clips}))"
+        )
 
     def _video(self, times: int) -> Iterator[Case]:
         (model, load), frames = self._model("shapes/video"), 24 * times
@@ -193,11 +195,19 @@ class Workloads:
             Image.fromarray(scene.picture(640)).save(path)
         captions = [each.captions[0] for each in scenes]
         words, call = _each(self._spoken("captions", "espeak:en-us", captions), "transcribe")
-        yield Case("chain transcribe", f"{len(scenes)} recordings", f"chain transcribe {words} {model}", load, call)
+        yield Case(
+            "chain transcribe",
+            f"{len(scenes)} recordings",
+            f"chain transcribe {words} {model}",
+            load,
+            call,
+        )
         (words, call), size = _each(pictures, "caption"), f"{len(scenes)} pictures"
         yield Case("chain caption", size, f"chain caption {words} {model}", load, call)
         call = f"model.retrieve('a red ball', {list(map(str, pictures))})"
-        yield Case("chain retrieve", size, f"chain retrieve 'a red ball' {words} {model}", load, call)
+        yield Case(
+            "chain retrieve", size, f"chain retrieve 'a red ball' {words} {model}", load, call
+        )
         text = " ".join(captions[:times])
         words = f"chain say '{text}' {model} -o said.wav --overwrite"
         yield Case("chain say", f"{times} caption", words, load, f"model.say('{text}')")
@@ -218,7 +228,10 @@ class Workloads:
             "from transmodal.water.fitting import fit",
             "fit('table.csv', ['TOC'], 'fitted', overwrite=True, trials=2)",
         )
-        words, call = "table.csv --model sensor -o out.csv", "predict('table.csv').write_csv('out.csv')"
+        words, call = (
+            "table.csv --model sensor -o out.csv",
+            "predict('table.csv').write_csv('out.csv')",
+        )
         yield Case("water predict", size, f"water predict {words}", load, f"model.{call}")
         path, rows = self.folder / f"water{times}.sqlite", len(series) // 10
         with Database.open(path, create=True) as database, database.connection:
@@ -246,12 +259,17 @@ class Workloads:
         with subprocess.Popen(["mosquitto", "-c", config]) as broker:
             try:
                 words = f"water serve --model sensor --database {database.name} --port {port}"
-                yield Case("water serve", f"a backlog of {rows} readings", words, until=database.name)
+                yield Case(
+                    "water serve", f"a backlog of {rows} readings", words, until=database.name
+                )
             finally:
                 broker.terminate()
 
     def _listing(self, times: int) -> Iterator[Case]:
         setup = "from transmodal import registry"
-        for name, call in (("list", "list(map(registry.names, registry.KINDS))"), ("plugin-dir", "registry.plugin_dir()")):
+        for name, call in (
+            ("list", "list(map(registry.names, registry.KINDS))"),
+            ("plugin-dir", "registry.plugin_dir()"),
+        ):
             if times == 1:
                 yield Case(name, "", name, setup, call)

@@ -12,19 +12,32 @@ from transmodal.errors import InputError
 from transmodal.pictures import Pixels
 from transmodal.shapes import COLOURS, SHAPES, render
 
+# Wordings, commonest first.
+_COLOURS = {
+    "red": "red, crimson, scarlet, ruby, cherry",
+    "green": "green, emerald, lime, jade, olive",
+    "blue": "blue, navy, azure, cobalt, sapphire",
+    "yellow": "yellow, golden, lemon, amber, mustard",
+    "purple": "purple, violet, magenta, lilac, plum",
+    "white": "white, pale, ivory, snowy, silver",
+}
 _NOUNS = {
-    "circle": ("circle", "ball", "disc"),
-    "square": ("square", "box", "block"),
-    "triangle": ("triangle", "wedge", "pyramid"),
+    "circle": "circle, ball, disc, dot, coin, button, moon",
+    "square": "square, box, block, tile, cube, brick, panel",
+    "triangle": "triangle, wedge, pyramid, cone, tent, peak, roof",
 }
-_SIZES = {0.13: ("small", "little", "tiny"), 0.2: ("big", "large", "huge")}  # By half side.
+_SIZES = {  # By half side.
+    0.13: "small, little, tiny, modest, slight",
+    0.2: "big, large, huge, giant, massive",
+}
 _PLACES = {
-    (-1, 0): ("left of", "to the left of"),
-    (1, 0): ("right of", "to the right of"),
-    (0, -1): ("above", "over", "higher than"),
-    (0, 1): ("below", "under", "beneath"),
+    (-1, 0): "left of, to the left of, west of, on the left side of, before",
+    (1, 0): "right of, to the right of, east of, on the right side of, after",
+    (0, -1): "above, over, higher than, north of, on top of",
+    (0, 1): "below, under, beneath, lower than, south of",
 }
-_FRAMES = ("{} {} {}", "{} is {} {}", "{} sits {} {}", "there is {} {} {}", "i see {} {} {}")
+_VERBS = "is, sits, lies, stands, rests, floats, appears, waits, hangs"
+_OPENINGS = "there is, i see, we have, look at, this shows, you can find, someone drew, notice"
 
 
 class CaptionedShapes:
@@ -54,6 +67,11 @@ def _scene(name: str, rng: np.random.Generator) -> Captioned:
     def any_of(choices: Sequence[str]) -> str:
         return choices[rng.integers(len(choices))]
 
+    def wording(choices: str) -> str:
+        """By Zipf's law, as in real captions: most words are rare."""
+        shares = 1 / np.arange(1, choices.count(",") + 2)
+        return str(rng.choice(choices.split(", "), p=shares / shares.sum()))
+
     looks = [
         (any_of(list(COLOURS)), any_of(SHAPES), float(rng.choice(list(_SIZES)))) for _ in range(2)
     ]
@@ -64,14 +82,18 @@ def _scene(name: str, rng: np.random.Generator) -> Captioned:
     boxes = np.hstack([centres - halves, centres + halves]).astype(np.float32)[None]
 
     def phrase(colour: str, shape: str, half: float) -> str:
-        size = [any_of(_SIZES[half])] * int(rng.random() < 0.5)
-        return " ".join([any_of(("a", "the")), *size, colour, any_of(_NOUNS[shape])])
+        size = [wording(_SIZES[half])] * int(rng.random() < 0.5)
+        return " ".join(
+            [any_of(("a", "the")), *size, wording(_COLOURS[colour]), wording(_NOUNS[shape])]
+        )
 
     def caption(sign: int) -> str:
         first, second = (phrase(*each) for each in looks[::sign])
-        return any_of(_FRAMES).format(
-            first, any_of(_PLACES[sign * side[0], sign * side[1]]), second
+        place = wording(_PLACES[sign * side[0], sign * side[1]])
+        start = (
+            f"{first} {wording(_VERBS)}" if rng.random() < 0.6 else f"{wording(_OPENINGS)} {first}"
         )
+        return f"{start} {place} {second}"
 
     def picture(size: int) -> Pixels:
         return np.asarray(

@@ -1,9 +1,10 @@
-"""Runs `fairseq-train` in forks of a process that has imported it, which saves seconds each time."""
+"""Runs `fairseq-train` in forks of a process that has imported it, to save seconds each time."""
 
 import multiprocessing
 import os
 import socket
 import sys
+from pathlib import Path
 
 from transmodal.runtime import die_with_parent
 
@@ -46,7 +47,7 @@ class ForkedTrainer:
         reader, writer = multiprocessing.Pipe(duplex=False)
         self._children = [
             self.context.Process(
-                target=_train, args=(words, os.path.abspath("."), {**os.environ, **own}, writer)
+                target=_train, args=(words, Path.cwd(), {**os.environ, **own}, writer)
             )
             for own in ranks
         ]

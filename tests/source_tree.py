@@ -13,7 +13,11 @@ def assemble(target):
     setup.read(ROOT / "setup.cfg")
     mapping = [line.split(" = ") for line in setup["options"]["package_dir"].strip().splitlines()]
     shutil.rmtree(target, ignore_errors=True)
-    for package, folder in [*mapping, ("benchmarks", "benchmarks"), ("lab_parts", "examples/plugin/lab_parts")]:
+    for package, folder in [
+        *mapping,
+        ("benchmarks", "benchmarks"),
+        ("lab_parts", "examples/plugin/lab_parts"),
+    ]:
         shutil.copytree(
             ROOT / folder,
             target.joinpath(*package.split(".")),

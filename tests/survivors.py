@@ -51,7 +51,9 @@ class Survivors:
         corpus, overrides = RECIPES[recipe]
         exp, data = self._folder / recipe, self._clips if corpus == "clips" else None
         if recipe not in self.printed:
-            run = Run(f"{corpus}/{recipe}", 1, None, data, exp, "tiny", overrides, nj=1, processes=2)
+            run = Run(
+                f"{corpus}/{recipe}", 1, None, data, exp, "tiny", overrides, nj=1, processes=2
+            )
             killed, printed = set(), []
             while _killed_in_a_new_stage(run, killed, printed):
                 pass

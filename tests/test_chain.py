@@ -76,7 +76,7 @@ def test_unpaired_partitions_hold_no_trace_of_their_pairing(tmp_path):
     ],
 )
 def test_a_loop_that_cannot_close_is_refused(data, path):
-    with pytest.raises(ValueError, match="loop|data must"):
+    with pytest.raises(ValueError, match=r"loop|data must"):
         Loop(data, path)
 
 

@@ -28,7 +28,9 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture(scope="module")
 def models(survivors):
-    return {each: survivors[each] / "model" for each in ("s2st", "lipread", "video", "chain", "water")}
+    return {
+        each: survivors[each] / "model" for each in ("s2st", "lipread", "video", "chain", "water")
+    }
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,9 @@ def window(address, tmp_path_factory):
     flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
     flags.append(f"--use-file-for-fake-audio-capture={microphone}")
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
+        page = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=flags
+        ).new_page()
         page.outside = []
         page.route(
             lambda url: urlsplit(url).hostname != "127.0.0.1",
@@ -106,7 +110,9 @@ def test_an_edited_graph_plays_and_a_mistake_is_shown_as_text(window, address, t
     tab.get_by_label("Graph").fill(json.dumps({"triplets": [["red circle", MARKUP, "red square"]]}))
     tab.get_by_role("button", name="Generate").click()
     expect(window.get_by_test_id("toast-body")).to_contain_text(f"unknown relation '{MARKUP}'")
-    tab.get_by_label("Graph").fill(json.dumps({"triplets": [["red circle", "below", "red square"]]}))
+    tab.get_by_label("Graph").fill(
+        json.dumps({"triplets": [["red circle", "below", "red square"]]})
+    )
     tab.get_by_role("button", name="Generate").click()
     window.wait_for_function("document.querySelector('video[loop]')?.currentTime > 0")
     film = downloaded(tab.locator("a[download='video.mp4']"), tmp_path / "a.mp4")
@@ -123,7 +129,9 @@ def test_a_picture_is_captioned(window, address, models, tmp_path):
     expect(tab.get_by_label("Its caption")).to_have_value(caption or "(no caption)")
 
 
-def test_a_table_and_the_live_database_are_predicted(window, address, models, database, plant, tmp_path):
+def test_a_table_and_the_live_database_are_predicted(
+    window, address, models, database, plant, tmp_path
+):
     tab = opened(window, address, "Water quality")
     write_series(tmp_path / "in.csv", plant[:300])
     upload(tab, tmp_path / "in.csv")

@@ -19,7 +19,9 @@ def logs(exp):
 def test_killed_in_each_stage_it_finishes_and_keeps_its_work(survivors, recipe):
     exp = survivors[recipe]
     assert results_of(exp)["minutes"] >= 0 and "<html" in (exp / "report.html").read_text()
-    assert all(each["done"] for each in json.loads((exp / "stages.json").read_text())["stages"].values())
+    assert all(
+        each["done"] for each in json.loads((exp / "stages.json").read_text())["stages"].values()
+    )
     started = [each for each in survivors.printed[recipe] if each.startswith("== stage")]
     begun = [each for each in started if "up to date" not in each]
     assert max(map(begun.count, begun)) == 2  # Once until its kill, and once to its end.

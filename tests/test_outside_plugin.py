@@ -24,7 +24,9 @@ def test_a_package_adds_a_corpus_a_vocoder_and_a_criterion(tmp_path):
             write_wav(tmp_path / "lab" / voice / f"{word}.wav", [speak(f"{word} {word}", voice)])
     transmodal = SCRIPTS / "transmodal"
     assert "griffin-lim" in run(transmodal, "list")
-    words = "run folders/vocoder --corpus lab --exp exp --config tiny --set vocoder.kind=griffin-lim"
+    words = (
+        "run folders/vocoder --corpus lab --exp exp --config tiny --set vocoder.kind=griffin-lim"
+    )
     run(transmodal, *words.split())
     logged = (tmp_path / "exp" / "vocoder" / "train.log").read_text().splitlines()
     levels = [

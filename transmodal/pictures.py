@@ -58,7 +58,9 @@ def stream_frames(
 
 def _check_pixels(source: object, width: int, height: int, most: int) -> None:
     if width * height > most:
-        raise InputError(f"{source}: {width}x{height} is over {most // 10**6} megapixels; shrink it")
+        raise InputError(
+            f"{source}: {width}x{height} is over {most // 10**6} megapixels; shrink it"
+        )
 
 
 def _picture_track(container: Any, path: Path) -> Any:

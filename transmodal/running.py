@@ -63,7 +63,9 @@ class Run:
         if self.name.count("/") != 1:
             raise InputError(f"{self.name}: expected CORPUS/RECIPE, such as phrases/s2st")
         if min(self.jobs, self.nodes, self.processes) < 1 or (self.ngpu or 0) < 0:
-            raise InputError("--nj, --nodes and --processes must be 1 or more, and --ngpu 0 or more")
+            raise InputError(
+                "--nj, --nodes and --processes must be 1 or more, and --ngpu 0 or more"
+            )
         if self.processes > 1 and self.ngpu:
             raise InputError("--processes is for CPUs; with --ngpu, each GPU gets one process")
         if self.nodes > 1 and self.ngpu is None and self.processes == 1:

@@ -86,23 +86,36 @@ class MultimodalChain(CorpusRecipe[ChainConfig]):
 
     def every_stage(self, source: list[Any]) -> list[Stage]:
         config, at, data = self.config, self.at, self.at("data", SUMMARY_FILE)
+        divided = [source, config.partitions, config.media, config.model.bands, config.yardsticks]
+        weights, bundles = (
+            [at(name, _WEIGHTS) for name in self._systems],
+            [at("model"), at("models")],
+        )
         # fmt: off
-        stages = [Stage("data", "divide the corpus, and speak its captions", self._store, [at("data")],
-                        [source, config.partitions, config.media, config.model.bands, config.yardsticks])]
-        for name, (earlier, step) in self._systems.items():
-            training = self._training(name)
-            stages.append(Stage(name, f"train on {', '.join(dict.fromkeys(each.data for each in step.loops))}",
-                                partial(self._train, name), [at(name)],
-                                [training.model, training.settings, step, config.seed],
-                                [data, *[at(earlier, _WEIGHTS)] * bool(earlier)], shlex.join(training.command())))
-        weights = [at(name, _WEIGHTS) for name in self._systems]
         return [
-            *stages,
-            Stage("bundle", "gather the models", self._export, [at("model"), at("models")], config.beam, weights),
-            Stage("report", "score each system", self._report, [at("results.json"), at("report.html"), at("plots")],
-                  config.scored, [data, at("model"), at("models")]),
+            Stage("data", "divide the corpus, and speak its captions", self._store, [at("data")],
+                  divided),
+            *map(self._training_stage, self._systems),
+            Stage("bundle", "gather the models", self._export, bundles, config.beam, weights),
+            Stage("report", "score each system", self._report,
+                  [at("results.json"), at("report.html"), at("plots")], config.scored,
+                  [data, *bundles]),
         ]
         # fmt: on
+
+    def _training_stage(self, name: str) -> Stage:
+        (earlier, step), training = self._systems[name], self._training(name)
+        partitions = ", ".join(dict.fromkeys(each.data for each in step.loops))
+        sizes = asdict(self.config.model), self.config.pool_size
+        return Stage(
+            name,
+            f"train on {partitions}",
+            partial(self._train, name),
+            [self.at(name)],
+            [sizes, training.settings, step, self.config.seed],
+            [self.at("data", SUMMARY_FILE), *([self.at(earlier, _WEIGHTS)] if earlier else [])],
+            shlex.join(training.command()),
+        )
 
     def closing_words(self) -> str:
         return f"Report: {self.at('report.html')}\nModel: {self.at('model')}"

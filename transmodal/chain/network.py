@@ -50,7 +50,11 @@ class ChainNetwork(nn.ModuleDict):
         )
         mark_matrices(self, convolutions=True)
         for name, weight in self.named_parameters():
-            if "weight_ih" in name or "weight_hh" in name or (weight.dim() == 3 and len(weight) > 8):
+            if (
+                "weight_ih" in name
+                or "weight_hh" in name
+                or (weight.dim() == 3 and len(weight) > 8)
+            ):
                 weight.orthogonal_updates = True  # type: ignore[attr-defined]
 
     def part(self, name: str) -> Any:
@@ -60,7 +64,7 @@ class ChainNetwork(nn.ModuleDict):
     def _travel(
         self, examples: Sequence[Example], loops: Sequence[Loop], pool: Sequence[Tensor]
     ) -> None:
-        """Up to each loop's last component. Examples that meet at a component go through together."""
+        """Up to each loop's last component. Examples that meet at one go through it together."""
         was_training, options = (
             self.training,
             {"captioner": (1, _CAPTION_TEMPERATURE), "retriever": (pool,)},

@@ -32,9 +32,10 @@ class Synthesiser(nn.Module):
 
         half, self.tokens, self.reduction = shape.tts_units // 2, tokens, shape.tts_reduction
         self.tacotron = Tacotron2(
-            len(tokens), shape.bands, embed_dim=half, eunits=half, econv_chans=half, adim=half // 2,
-            aconv_chans=max(4, half // 16), aconv_filts=7, dlayers=shape.tts_layers, dunits=shape.tts_units,
-            prenet_units=half // 2, postnet_layers=1 + 2 * shape.tts_layers, postnet_chans=half,
+            len(tokens), shape.bands, embed_dim=half, eunits=half, econv_chans=half,
+            adim=half // 2, aconv_chans=max(4, half // 16), aconv_filts=7,
+            dlayers=shape.tts_layers, dunits=shape.tts_units, prenet_units=half // 2,
+            postnet_layers=1 + 2 * shape.tts_layers, postnet_chans=half,
             reduction_factor=shape.tts_reduction, dropout_rate=0.0, zoneout_rate=0.0,
             guided_attn_loss_sigma=0.2,
         )  # fmt: skip

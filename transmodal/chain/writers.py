@@ -18,10 +18,11 @@ from transmodal.tokens import BLANK, UNKNOWN, Tokens
 
 _SMOOTHING = 0.05
 _LONGEST_CAPTION = 40
+_END_MARGIN, _UNLIKELY = 2.0, -1e4
 
 
 class _Choosing:
-    """Bars the tokens that spell nothing. With a temperature, it leaves one token drawn by chance."""
+    """Bars the tokens that spell nothing. With a temperature, it draws one by chance."""
 
     def __init__(self, stepper: Stepper, temperature: float) -> None:
         self._stepper, self._temperature = stepper, temperature
@@ -30,9 +31,12 @@ class _Choosing:
     def step(self, tokens: Tensor) -> Tensor:
         scores = self._stepper.step(tokens)
         scores[:, :, [BLANK, UNKNOWN]] = -math.inf
+        # Label smoothing leaves an end likely enough anywhere to fill the beam with cut sentences.
+        end = scores[:, :, -1]
+        end.masked_fill_(end < scores.amax(dim=2) - _END_MARGIN, _UNLIKELY)
         if self._temperature:
             is_drawn = functional.gumbel_softmax(scores / self._temperature, hard=True).bool()
-            scores = scores - 1e4 * ~is_drawn
+            scores = scores + _UNLIKELY * ~is_drawn
         return scores
 
 

@@ -29,9 +29,7 @@ def run(parser: ArgumentParser) -> Action:
         help="change one config value",
     )
     add("--init", metavar="BUNDLE", help="fine-tune this model")
-    add(
-        "--nj", type=int, metavar="N", help="jobs that share a stage's shards (default: threads)"
-    )
+    add("--nj", type=int, metavar="N", help="jobs that share a stage's shards (default: threads)")
     add("--ngpu", type=int, metavar="N", help="GPUs to train on, per node (default: all)")
     add("--nodes", type=int, default=1, metavar="N", help="Slurm nodes to train on")
     add("--processes", type=int, default=1, metavar="N", help="CPU processes to train on, per node")

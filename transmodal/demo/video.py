@@ -34,10 +34,14 @@ def video(tab: Tab) -> None:
             words = f"Words: {', '.join(known.words)}\nRelations: {', '.join(known.relations)}"
             gradio.Textbox(words, label="The model knows", interactive=False, max_lines=5)
             with gradio.Row():
-                frames = gradio.Slider(1, _MOST_FRAMES, 2 * system.clip.frames, step=1, label="Frames")
+                frames = gradio.Slider(
+                    1, _MOST_FRAMES, 2 * system.clip.frames, step=1, label="Frames"
+                )
                 seed = gradio.Number(0, label="Seed", precision=0)
             button = gradio.Button("Generate", variant="primary")
         with gradio.Column():
-            film = gradio.Video(label="Video", interactive=False, autoplay=True, loop=True, height=280)
+            film = gradio.Video(
+                label="Video", interactive=False, autoplay=True, loop=True, height=280
+            )
             drawing = gradio.HTML()
     tab.on(button.click, generate, [text, frames, seed], [drawing, film])

@@ -4,8 +4,9 @@ from typing import Any
 
 from fairseq.criterions import register_criterion
 from fairseq.dataclass import FairseqDataclass
-from plugins.criterions.named_losses import NamedLosses  # By fairseq's name for the user directory.
 from torch import Tensor
+
+from plugins.criterions.named_losses import NamedLosses  # By fairseq's name for the user directory.
 
 
 @register_criterion("spectral_loss", dataclass=FairseqDataclass)

@@ -2,6 +2,8 @@
 
 import csv
 import re
+import zipfile
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from transmodal.files import read_text
 
 Rows = list[list[str]]
 
-_MOST_BYTES = 200 << 20
+_MOST_BYTES, _MOST_CELLS = 200 << 20, 50_000_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -25,14 +27,34 @@ def _workbook(path: Path) -> list[Rows]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
+        _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = (book.get_sheet_by_name(name) for name in book.sheet_names)
             return [
                 [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
                 for sheet in sheets
             ]
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path}: not a readable workbook ({error})") from error
+
+
+def _check_size(path: Path) -> None:
+    """A small file can unpack to any size, and one stray cell makes a sheet's whole rectangle."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if sum(each.file_size for each in archive.infolist()) > 5 * _MOST_BYTES:
+            raise InputError(f"{path}: unpacks to over 1,000 MB; split it into several tables")
+        for name in filter(re.compile(r"xl/worksheets/[^/]+").fullmatch, archive.namelist()):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'<dimension ref="(?:\w+:)?([A-Z]+)(\d+)"', sheet.read(4096))
+            if corner:
+                columns = sum((each - 64) * 26**at for at, each in enumerate(corner[1][::-1]))
+                if columns * int(corner[2]) > _MOST_CELLS:
+                    raise InputError(
+                        f"{path}: a sheet reaches {(corner[1] + corner[2]).decode()}, over "
+                        f"{_MOST_CELLS // 10**6} million cells; delete its unused rows and columns"
+                    )
 
 
 def _as_text(cell: object) -> str:
