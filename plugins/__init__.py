@@ -3,12 +3,10 @@
 fairseq imports tasks/ and models/ by itself; everything else is imported here.
 """
 
-import os
-
 from transmodal import registry
-from transmodal.runtime import collect_garbage_less, die_with_parent, keep_freed_memory
+from transmodal.runtime import collect_garbage_less, keep_freed_memory
 
-from . import checkpoints, optimizers  # noqa: F401
+from . import checkpoints, distributed, optimizers  # noqa: F401
 from .criterions import (  # noqa: F401
     lip_losses,
     parallel_loss,
@@ -21,7 +19,6 @@ from .criterions import (  # noqa: F401
 keep_freed_memory()
 collect_garbage_less()
 checkpoints.make_safe()
-if "TORCHELASTIC_RUN_ID" in os.environ:  # torchrun's processes would outlive its `kill -9`.
-    die_with_parent()
+distributed.repair()
 for _name in registry.names("fairseq"):
     registry.get("fairseq", _name)

@@ -82,7 +82,8 @@ class Training:
 
     def command(self) -> list[str]:
         settings, gpus, processes = self.settings, self.run.ngpu, process_count(self.run)
-        linear, on_cpu = settings.schedule == "linear", gpus == 0 or self.run.processes > 1
+        linear, cosine = settings.schedule == "linear", settings.schedule == "cosine"
+        on_cpu = gpus == 0 or self.run.processes > 1
         options = {
             "user_dir": registry.plugin_dir(),
             **self.model,
@@ -91,7 +92,7 @@ class Training:
             "lr": settings.learning_rate,
             "lr_scheduler": "polynomial_decay" if linear else settings.schedule,
             "total_num_update": settings.updates if linear else None,
-            "warmup_updates": min(settings.warmup, max(1, settings.updates // 2)),
+            "warmup_updates": min(settings.warmup, settings.updates // 2) or int(not cosine),
             "weight_decay": settings.weight_decay,
             "clip_norm": self.model.get("clip_norm", 1),
             "max_update": settings.updates,

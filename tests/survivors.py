@@ -7,8 +7,10 @@ import signal
 import time
 
 from tests.forking import SERVER, ForkedTrainer, print_to
+from transmodal.local.plant import simulate
 from transmodal.recipes import training
 from transmodal.running import Run
+from transmodal.water.tables.writing import write_series
 
 _BRIEF = "training={updates: 6, warmup: 1, save_every: 2}"
 _FEW = "corpus={train: 10, valid: 2, test: 2}"
@@ -22,7 +24,7 @@ RECIPES = {
             _FEW,
             *(f"{each}.{_BRIEF}" for each in ("diffnorm.vae", "diffnorm.diffusion", "translator")),
             f"vocoder.{_BRIEF}",
-            "systems={cmlm: null, cmlm_diffnorm: null, cmlm_guided: null}",
+            "systems={cmlm: null, cmlm_diffnorm: null, cmlm_guided: null, ctc: null}",
             "systems.cmlm_diffnorm_guided={iterations: [1]}",
         ],
     ),
@@ -30,8 +32,8 @@ RECIPES = {
     "lipread": ("clips", [_BRIEF, f"language_model.{_BRIEF}", "talking_faces.count=10"]),
     "clusters": ("clips", [_BRIEF, f"pretraining.{_BRIEF}"]),
     "video": ("shapes", ["corpus={clips: 24, changing_videos: 4}", "evaluation.long_videos=1"]),
-    "water": ("plant", []),
-    "chain": ("shapes", ["corpus.images=35", "yardsticks=true"]),
+    "water": ("table", ["corpus.targets=[TOC]", "fit.trials=1"]),
+    "chain": ("shapes", ["corpus.images=35", "training.save_every=1"]),
 }
 
 
@@ -45,11 +47,13 @@ def _drive(run, pipe):
 
 class Survivors:
     def __init__(self, folder, clips):
-        self._folder, self._clips, self.printed = folder, clips, {}
+        write_series(folder / "plant.csv", simulate(20, seed=3))
+        self._folder, self.printed = folder, {}
+        self._corpora = {"clips": clips, "table": folder / "plant.csv"}
 
     def __getitem__(self, recipe):
         corpus, overrides = RECIPES[recipe]
-        exp, data = self._folder / recipe, self._clips if corpus == "clips" else None
+        exp, data = self._folder / recipe, self._corpora.get(corpus)
         if recipe not in self.printed:
             run = Run(
                 f"{corpus}/{recipe}", 1, None, data, exp, "tiny", overrides, nj=1, processes=2

@@ -1,0 +1,38 @@
+"""Three repairs that fairseq needs to train on several processes."""
+
+import os
+from typing import Any
+
+import torch
+from fairseq.distributed.legacy_distributed_data_parallel import LegacyDistributedDataParallel
+from fairseq.trainer import Trainer
+
+from transmodal.runtime import die_with_parent
+
+_load_checkpoint = Trainer.load_checkpoint
+_all_reduce_grads = LegacyDistributedDataParallel.all_reduce_grads
+
+
+def _load_on_each_process(trainer: Trainer, *args: Any, **options: Any) -> Any:
+    """fairseq would send the others a pickle, which PyTorch refuses to open."""
+    trainer.cfg.checkpoint.load_checkpoint_on_all_dp_ranks = True
+    return _load_checkpoint(trainer, *args, **options)
+
+
+def _reduce_in_any_layout(model: LegacyDistributedDataParallel) -> None:
+    """fairseq fails on channels-last weights."""
+    strided = [
+        each for each in model.parameters() if each.requires_grad and not each.is_contiguous()
+    ]
+    for each in strided:
+        each.grad = each.new_zeros(each.shape) if each.grad is None else each.grad.contiguous()
+    _all_reduce_grads(model)
+    for each in strided:  # Fused optimisers take a gradient to be laid out like its weight.
+        each.grad = torch.empty_like(each).copy_(each.grad)
+
+
+def repair() -> None:
+    Trainer.load_checkpoint = _load_on_each_process
+    LegacyDistributedDataParallel.all_reduce_grads = _reduce_in_any_layout
+    if "TORCHELASTIC_RUN_ID" in os.environ:  # torchrun's processes would outlive its `kill -9`.
+        die_with_parent()
