@@ -54,7 +54,7 @@ def fairseq_model(translator: Translator) -> Any:
 
 
 def fairseq_search(translator: Translator) -> Search:
-    model = fairseq_model(translator)
+    model = fairseq_model(translator).to(translator.output.weight.device)
     from fairseq.sequence_generator import SequenceGenerator
 
     def search(source: Tensor, tag: int, beam: int, least: int, most: int) -> list[list[int]]:

@@ -43,11 +43,12 @@ def main() -> None:
     parser.add_argument("--corpus", type=Path, help="reorder: a folder of CoNLL-U treebanks")
     parser.add_argument("--reorderer", default="parser", help="reorder: KIND[:MODEL]")
     parser.add_argument("--sentences", type=int, help="reorder: only the first so many")
+    parser.add_argument("--device", default="cpu", help="translate, units, vocoder, video: or cuda")
     parser.add_argument("--only", default="", help="all: the cases whose names match this pattern")
     arguments = parser.parse_args()
     keep_freed_memory()
     results = importlib.import_module(_MODULES.get(arguments.name, arguments.name)).run(arguments)
-    results["machine"] = {"cores": cores(), "processor": platform.machine()}
+    results["machine"] = {"cores": cores(), "processor": platform.machine(), "device": arguments.device}
     if arguments.json:
         print(json.dumps(results, indent=2))
     else:

@@ -52,7 +52,7 @@ def fairseq_hubert(checkpoint: Path, normalize: bool = False, **options: Any) ->
     return model
 
 
-def fairseq_units(folder: Path) -> tuple[Import, Callable[[Waveform], Any]]:
+def fairseq_units(folder: Path, device: str = "cpu") -> tuple[Import, Callable[[Waveform], Any]]:
     """HuBERT Base at layer 11 with 500 centroids: how to import them, and fairseq's own units.
 
     Those are computed as by dump_hubert_feature and dump_km_label, without their files.
@@ -60,12 +60,12 @@ def fairseq_units(folder: Path) -> tuple[Import, Callable[[Waveform], Any]]:
     from sklearn.cluster import MiniBatchKMeans
 
     request = Import(folder / "hubert.pt", 11, folder / "centroids.npy")
-    model = fairseq_hubert(request.hubert)
+    model = fairseq_hubert(request.hubert).to(device)
 
     @torch.no_grad()
     def dump(samples: Waveform) -> Any:
-        found = model.extract_features(torch.from_numpy(samples)[None], output_layer=request.layer)
-        return found[0][0].numpy()
+        batch = torch.from_numpy(samples)[None].to(device)
+        return model.extract_features(batch, output_layer=request.layer)[0][0].cpu().numpy()
 
     frames = dump(spoken_samples(120)[-30 * SAMPLE_RATE :])
     centroids = MiniBatchKMeans(500, n_init=1, random_state=0).fit(frames).cluster_centers_

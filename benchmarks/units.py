@@ -22,9 +22,9 @@ def run(arguments: Namespace) -> dict[str, Any]:
     torch.manual_seed(0)
     speech = spoken_samples(120)
     with tempfile.TemporaryDirectory() as scratch:
-        request, their_units = fairseq_units(Path(scratch))
+        request, their_units = fairseq_units(Path(scratch), arguments.device)
         bundle = replace(request, collapse=False).write(Path(scratch, "model"))
-        quantiser = transmodal.load(bundle, device="cpu").quantiser
+        quantiser = transmodal.load(bundle, device=arguments.device).quantiser
 
     def theirs(waveforms: list[Waveform]) -> Any:
         return np.concatenate([their_units(each) for each in waveforms])

@@ -35,12 +35,13 @@ def _plain_loop(system: VideoGenerator, graphs: Sequence[Graph]) -> Pixels:
     scheduler.set_timesteps(50)
     generator, windows = torch.Generator().manual_seed(0), system.windows(graphs)
     assert system.planner is not None
+    device = windows.boxes.device
     shape = (system.sampling.plans * len(graphs), *windows.boxes.shape[1:])
-    boxes = system.planner.plan(windows, torch.randn(shape, generator=generator))
+    boxes = system.planner.plan(windows, torch.randn(shape, generator=generator).to(device))
     latents = torch.randn(
         len(graphs), system.clip.frames, *system.latent_shape, generator=generator
-    )
-    none, guidance = torch.zeros(len(graphs)), system.sampling.guidance
+    ).to(device)
+    none, guidance = torch.zeros(len(graphs), device=device), system.sampling.guidance
     conditions = [
         system.denoiser.conditions(windows._replace(boxes=boxes), latents, none, none == flag)
         for flag in ([0] if guidance == 1 else [0, 1])
@@ -68,7 +69,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
     model, rng = arguments.exp / "model", np.random.default_rng(7)
     results: dict[str, dict[str, Any]] = {"ratios": {}, "seconds": {}}
     system, graphs = (
-        transmodal.load(model, device="cpu"),
+        transmodal.load(model, device=arguments.device),
         [random_graph(rng, "test") for _ in range(_CLIPS)],
     )
     for case, chosen in (("one_clip", graphs[:1]), (f"{_CLIPS}_clips", graphs)):

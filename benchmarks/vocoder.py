@@ -13,6 +13,7 @@ from timing import race
 
 from transmodal.media import SAMPLE_RATE
 from transmodal.nn.packed import has_bfloat16
+from transmodal.runtime import pick_device
 from transmodal.speech.importing.vocoder import ForeignVocoder
 from transmodal.speech.istft import IstftVocoder
 from transmodal.speech.settings import IstftShape
@@ -27,15 +28,16 @@ def run(arguments: Namespace) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
         peer = fairseq_vocoder(Path(scratch, "g_00000000"))
         same = ForeignVocoder(Path(scratch, "g_00000000"), None, None, None).converted(KIND, 0)
-    reduced = has_bfloat16(torch.device("cpu"))  # As a loaded bundle does.
+    peer.to(device := pick_device(arguments.device))
+    reduced = has_bfloat16(device)  # As a loaded bundle does.
     ours = {
-        "same_weights": same.for_inference(reduced),
-        "istft": IstftVocoder(IstftShape(), KIND, 0).for_inference(reduced),
+        "same_weights": same.for_inference(reduced).to(device),
+        "istft": IstftVocoder(IstftShape(), KIND, 0).for_inference(reduced).to(device),
     }
 
     def theirs(sequences: list[Integers]) -> list[Any]:
-        codes = (torch.tensor(units)[None] for units in sequences)
-        return [peer(code=code, dur_prediction=True)[0, 0].numpy() for code in codes]
+        codes = (torch.tensor(units, device=device)[None] for units in sequences)
+        return [peer(code=code, dur_prediction=True)[0, 0].cpu().numpy() for code in codes]
 
     results: dict[str, Any] = {"ratios": {}, "largest_difference": {}, "times_real_time": {}}
     for case, lengths in CASES.items():
