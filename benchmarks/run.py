@@ -48,7 +48,11 @@ def main() -> None:
     arguments = parser.parse_args()
     keep_freed_memory()
     results = importlib.import_module(_MODULES.get(arguments.name, arguments.name)).run(arguments)
-    results["machine"] = {"cores": cores(), "processor": platform.machine(), "device": arguments.device}
+    results["machine"] = {
+        "cores": cores(),
+        "processor": platform.machine(),
+        "device": arguments.device,
+    }
     if arguments.json:
         print(json.dumps(results, indent=2))
     else:

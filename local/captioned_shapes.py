@@ -65,7 +65,7 @@ class CaptionedShapes:
 
 def _scene(name: str, rng: np.random.Generator) -> Captioned:
     def any_of(choices: Sequence[str]) -> str:
-        return choices[rng.integers(len(choices))]
+        return choices[int(rng.integers(len(choices)))]
 
     def wording(choices: str) -> str:
         """By Zipf's law, as in real captions: most words are rare."""

@@ -94,7 +94,7 @@ class ChainNetwork(nn.ModuleDict):
             for index, (loop, own) in enumerate(zip(loops, drawn, strict=True))
         ]
         self._travel([each for own in by_loop for each in own], loops, pool)
-        lessons = defaultdict(list)
+        lessons: dict[str, list[tuple[Example, float]]] = defaultdict(list)
         for loop, own in zip(loops, by_loop, strict=True):
             best = sorted(own, key=lambda each: -each.confidence)[: math.ceil(loop.keep * len(own))]
             lessons[loop.path[-1]] += [
@@ -104,9 +104,9 @@ class ChainNetwork(nn.ModuleDict):
         for name, (_, gives) in COMPONENTS.items():
             losses[name] = 0 * next(self[name].parameters()).sum()
             if lessons[name]:
-                own, weights = zip(*lessons[name], strict=True)
+                kept, weights = zip(*lessons[name], strict=True)
                 errors = self.part(name).errors(
-                    [each.latest for each in own], [each.had[gives] for each in own]
+                    [each.latest for each in kept], [each.had[gives] for each in kept]
                 )
                 losses[name] = errors @ errors.new_tensor(weights)
         return losses

@@ -100,9 +100,8 @@ def store_partitions(
 
     def speech(item: Item) -> Any:
         rng = np.random.default_rng(int(digest_values(item[1]), 16))
-        samples = voices[rng.integers(len(voices))].speak(
-            item[1], 1 + media.pace_spread * rng.uniform(-1, 1)
-        )
+        voice = voices[int(rng.integers(len(voices)))]
+        samples = voice.speak(item[1], 1 + media.pace_spread * rng.uniform(-1, 1))
         return mel_frames(samples, bands).half().numpy()
 
     def text(item: Item) -> Any:

@@ -3,6 +3,7 @@
 import io
 import logging
 import math
+import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any
@@ -22,6 +23,7 @@ _MOST_FRAMES_PER_CHARACTER = 8
 
 # ESPnet's decoder warns at each call about a list that it makes itself.
 logging.getLogger().addFilter(lambda record: "make_pad_mask" not in str(record.msg))
+warnings.filterwarnings("ignore", "torch.meshgrid")  # And its attention loss names no indexing.
 
 
 class Synthesiser(nn.Module):
