@@ -31,7 +31,14 @@ RECIPES = {
     "hubert": ("phrases", [_FEW, _BRIEF, "corpus.english_voices=['espeak:en-us']"]),
     "lipread": ("clips", [_BRIEF, f"language_model.{_BRIEF}", "talking_faces.count=10"]),
     "clusters": ("clips", [_BRIEF, f"pretraining.{_BRIEF}"]),
-    "video": ("shapes", ["corpus={clips: 24, changing_videos: 4}", "evaluation.long_videos=1"]),
+    "video": (
+        "shapes",
+        [
+            "corpus={clips: 24, changing_videos: 4}",
+            "evaluation.long_videos=1",
+            "autoencoder.training={updates: 8, save_every: 2}",
+        ],
+    ),
     "water": ("table", ["corpus.targets=[TOC]", "fit.trials=1"]),
     "chain": ("shapes", ["corpus.images=35", "training.save_every=1"]),
 }

@@ -121,8 +121,9 @@ def test_each_component_learns_and_answers_its_input(network, examples):
 
 
 @torch.no_grad()
-def test_speaking_in_a_batch_equals_espnets_own_inference(network):
+def test_speaking_in_a_batch_equals_espnets_own_inference(network, monkeypatch):
     tts = network["tts"]
+    monkeypatch.setattr(tts.tacotron.dec.prenet, "dropout_rate", 0.0)
     alone = tts.tacotron.inference(torch.tensor(tts.tokens.ids("green")))["feat_gen"].clamp(-2, 2)
     torch.testing.assert_close(tts.give(["green"])[0][0], alone, atol=1e-4, rtol=0)
 

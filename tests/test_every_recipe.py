@@ -35,5 +35,5 @@ def test_every_task_trains_on_two_processes(survivors):
     for log in (each for recipe in RECIPES for each in logs(survivors[recipe])):
         # fairseq stops if the two processes' gradients ever differ.
         assert "training on 2 devices" in log and "done training" in log
-        trained.update(re.findall(r"'task': \{'_name': '(\w+)'", log))
+        trained.update(re.findall(r"'task': \{[^{}]*?'_name': '(\w+)'", log))
     assert trained == registered | {"hubert_pretraining"}

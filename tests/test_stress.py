@@ -138,7 +138,7 @@ class _Hostile:
 def test_a_hostile_checkpoint_runs_nothing(survivors, inputs, capsys):
     exp = survivors["s2st"]
     torch.save({"model": _Hostile(), "cfg": _Hostile()}, inputs / "checkpoint_last.pt")
-    (inputs / "units.txt").write_text("a 1\n")
+    (inputs / "units.txt").write_text("<unk> 1\na 2\n")
     for words in (
         "--hubert {0} --layer 1 --kmeans {0}",
         "--lip-reader {0} --units units.txt",

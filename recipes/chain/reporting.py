@@ -43,19 +43,21 @@ def _scores(
     speech, texts, images = (
         [each[name] for each in examples] for name in ("speech", "text", "image")
     )
-    language, network = system.about.language, system.network
+    language = system.about.language
     torch.manual_seed(0)
     batches = (slice(at, at + _BATCH) for at in range(0, len(texts), _BATCH))
     squared = torch.cat(
-        [network.part("tts").squared_errors(texts[each], speech[each]) for each in batches]
+        [system.part("tts").squared_errors(texts[each], speech[each]) for each in batches]
     )
-    similarities = network.part("retriever").text_vectors(texts) @ system.image_vectors(images).T
+    similarities = system.part("retriever").text_vectors(texts) @ system.image_vectors(images).T
     ranks = (similarities >= similarities.diagonal()[:, None]).sum(dim=1).tolist()
     return {
-        "wer": score(WordErrorRate(language), texts, system.written("asr", speech)),
+        "wer": score(WordErrorRate(language), texts, [*system.written("asr", speech)]),
         "tts_l2": statistic(np.mean, squared.tolist()),
         "bleu1": score(
-            UnigramBleu(language), list(map(tuple, references)), system.written("captioner", images)
+            UnigramBleu(language),
+            list(map(tuple, references)),
+            [*system.written("captioner", images)],
         ),
         "recall_at_10": statistic(np.mean, [100 * (each <= 10) for each in ranks]),
         "median_rank": statistic(np.median, ranks),
@@ -110,10 +112,10 @@ def write_report(
         [
             (
                 _picture(each["image"]),
-                chain.written("captioner", [each["image"]])[0],
+                *chain.written("captioner", [each["image"]]),
                 Clip(waveform(each["speech"]), each["text"]),
-                chain.written("asr", [each["speech"]])[0],
-                Clip(waveform(chain.network.part("tts").give([each["text"]])[0][0].cpu())),
+                *chain.written("asr", [each["speech"]]),
+                Clip(waveform(chain.part("tts").give([each["text"]])[0][0].cpu())),
             )
             for each in examples[:_SHOWN]
         ],

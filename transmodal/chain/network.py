@@ -29,24 +29,28 @@ class Example:
     confidence: float = 0.0
 
 
+def new_component(
+    name: str,
+    shape: ChainShape,
+    characters: Tokens,
+    words: Tokens,
+    resnet: dict[str, Any] | None = None,
+) -> nn.Module:
+    if name in ("asr", "tts"):
+        return (Recogniser if name == "asr" else Synthesiser)(shape, characters)
+    vision = Vision(new_resnet(shape, resnet), shape.text_units)
+    return (Captioner if name == "captioner" else Retriever)(shape, words, vision)
+
+
 class ChainNetwork(nn.ModuleDict):
     def __init__(
         self,
         shape: ChainShape,
         characters: Tokens,
         words: Tokens,
-        resnet: dict[str, Any] | None = None,
     ) -> None:
-        def vision() -> Vision:
-            return Vision(new_resnet(shape, resnet), shape.text_units)
-
         super().__init__(
-            {
-                "asr": Recogniser(shape, characters),
-                "tts": Synthesiser(shape, characters),
-                "captioner": Captioner(shape, words, vision()),
-                "retriever": Retriever(shape, words, vision()),
-            }
+            {name: new_component(name, shape, characters, words) for name in COMPONENTS}
         )
         mark_matrices(self, convolutions=True)
         for name, weight in self.named_parameters():

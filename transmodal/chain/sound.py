@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from transmodal.media import Waveform
-from transmodal.nn.spectra import HOP, mel_filters, mel_power
+from transmodal.nn.spectra import HOP, griffin_lim, mel_filters, mel_power
 
 FRAMES_A_SECOND = 50
 _FLOOR_DB, _SPREAD_DB = 60, 15  # Below a recording's peak, so that its loudness does not matter.
@@ -23,11 +23,8 @@ def mel_frames(samples: Waveform, bands: int) -> Tensor:
 
 
 def waveform(frames: Tensor) -> Waveform:
-    """By Griffin-Lim."""
-    import librosa
-
     levels = torch.nn.functional.interpolate(frames.T[None], scale_factor=2, mode="linear")[0]
     power = 10 ** (levels * _SPREAD_DB / 10)
     spectrum = (mel_filters(_WINDOW, len(power)).pinverse() @ power).clamp(min=0).sqrt()
-    samples = librosa.griffinlim(spectrum.numpy(), hop_length=HOP, random_state=0)
-    return np.asarray(0.7 * samples / np.abs(samples).max(), np.float32)
+    samples = griffin_lim(spectrum)
+    return np.asarray(0.7 * samples / samples.abs().max(), np.float32)

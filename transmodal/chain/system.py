@@ -1,7 +1,7 @@
 """The chain's four components, as `transmodal.load` returns them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from transmodal.bundle import CONFIG_FILE, Bundle, fill, load_tensors
-from transmodal.chain.network import ChainNetwork
+from transmodal.chain.network import new_component
 from transmodal.chain.settings import ChainShape
 from transmodal.chain.sound import mel_frames, waveform
 from transmodal.config import validate
@@ -42,29 +42,33 @@ class Description:
 
 class Chain:
     def __init__(self, bundle: Bundle, device: str | None = None, beam: int | None = None) -> None:
-        self.about = about = validate(
+        self.about = validate(
             Description, bundle.config.get("chain"), str(bundle.folder / CONFIG_FILE)
         )
-        self.beam = about.beam if beam is None else beam
+        self.beam = self.about.beam if beam is None else beam
         if not 1 <= self.beam <= 100:
             raise InputError("--beam must be from 1 to 100")
-        self.network = ChainNetwork(
-            about.shape, Tokens(about.characters), Tokens(about.words), about.resnet
-        )
-        fill(
-            self.network,
-            load_tensors(bundle.folder / WEIGHTS_FILE)[0],
-            bundle.folder / WEIGHTS_FILE,
-        )
-        self.network.eval().requires_grad_(False).to(pick_device(device))
+        self._file, self._device = bundle.folder / WEIGHTS_FILE, pick_device(device)
+        self._weights = load_tensors(self._file)[0]
+        self._parts: dict[str, torch.nn.Module] = {}
 
-    def written(self, component: str, inputs: Iterable[Tensor]) -> list[str]:
-        batches = in_groups(inputs, lambda _: 1, _BATCH)
-        return [
-            text
-            for batch in batches
-            for text in self.network.part(component).give(batch, self.beam)[0]
-        ]
+    def part(self, name: str) -> Any:
+        """Built at its first use, as three of the four take seconds to import."""
+        if name not in self._parts:
+            about = self.about
+            tokens = Tokens(about.characters), Tokens(about.words)
+            part = new_component(name, about.shape, *tokens, about.resnet)
+            own = {key: each for key, each in self._weights.items() if key.startswith(name)}
+            fill(torch.nn.ModuleDict({name: part}), own, self._file)
+            self._parts[name] = part.eval().requires_grad_(False).to(self._device)
+        return self._parts[name]
+
+    def written(self, component: str, inputs: Iterable[Tensor]) -> Iterator[str]:
+        """What `asr` writes for `heard` frames, or `captioner` for `seen` pixels."""
+        for batch in in_groups(inputs, lambda _: 1, _BATCH):
+            texts = self.part(component).give(batch, self.beam)[0]
+            for each, text in zip(batch, texts, strict=True):
+                yield "" if component == "asr" and each.max() == each.min() else text
 
     def heard(self, audio: str | os.PathLike[str] | Waveform) -> Tensor:
         if not isinstance(audio, np.ndarray):
@@ -78,11 +82,10 @@ class Chain:
         return torch.tensor(read_picture(picture, self.about.image_size))
 
     def transcribe(self, audio: str | os.PathLike[str] | Waveform) -> str:
-        frames = self.heard(audio)
-        return self.written("asr", [frames])[0] if frames.max() > frames.min() else ""
+        return next(self.written("asr", [self.heard(audio)]))
 
     def caption(self, picture: Picture) -> str:
-        return self.written("captioner", [self.seen(picture)])[0]
+        return next(self.written("captioner", [self.seen(picture)]))
 
     def _text(self, text: str) -> str:
         if not 0 < len(cleaned := normalise(text, self.about.language)) <= MOST_CHARACTERS:
@@ -93,7 +96,7 @@ class Chain:
 
     def say(self, text: str) -> Waveform:
         """16 kHz speech."""
-        text, speaker = self._text(text), self.network.part("tts")
+        text, speaker = self._text(text), self.part("tts")
         if UNKNOWN in (ids := speaker.tokens.ids(text)):
             raise InputError(f"the model has never seen the character '{text[ids.index(UNKNOWN)]}'")
         with torch.random.fork_rng([]):  # Tacotron keeps its dropout on.
@@ -102,11 +105,11 @@ class Chain:
 
     def image_vectors(self, images: Iterable[Tensor]) -> Tensor:
         batches = in_groups(images, lambda _: 1, _BATCH)
-        return torch.cat(list(map(self.network.part("retriever").image_vectors, batches)))
+        return torch.cat(list(map(self.part("retriever").image_vectors, batches)))
 
     def retrieve(self, text: str, pictures: Sequence[Picture]) -> list[tuple[Picture, float]]:
         """The pictures with their similarities to the text, best first."""
-        text, retriever = self._text(text), self.network.part("retriever")
+        text, retriever = self._text(text), self.part("retriever")
         if set(retriever.tokens.ids(text.split())) == {UNKNOWN}:
             raise InputError(f"the model knows no word of '{text[:60]}'")
         vectors = self.image_vectors(map(self.seen, progress(pictures, "looking")))

@@ -1,6 +1,7 @@
 """The chain commands."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -71,20 +72,26 @@ def _run(given: Namespace) -> int:
             : max(given.top, 0)
         ]:
             print(f"{path}\t{score:.3f}")
+    elif given.use == "caption":
+        return _print_each(system, "captioner", system.seen, _pictures(given.inputs))
     else:
-        return _print_each(
-            getattr(system, given.use),
-            _pictures(given.inputs) if given.use == "caption" else given.inputs,
-        )
+        return _print_each(system, "asr", system.heard, given.inputs)
     return 0
 
 
-def _print_each(write: Any, paths: list[Path]) -> int:
-    status = 0
-    for path in paths:
-        try:
-            print(f"{path.stem}\t{write(path)}", flush=True)
-        except InputError as error:
-            report_error(error)
-            status = 1
-    return status
+def _print_each(system: Any, component: str, read: Callable[[Path], Any], paths: list[Path]) -> int:
+    readable = []
+
+    def inputs() -> Iterator[Any]:
+        for path in paths:
+            try:
+                content = read(path)
+            except InputError as error:
+                report_error(error)
+            else:
+                readable.append(path)
+                yield content
+
+    for index, text in enumerate(system.written(component, inputs())):
+        print(f"{readable[index].stem}\t{text}", flush=True)
+    return int(len(readable) < len(paths))

@@ -16,6 +16,22 @@ def stft(samples: Tensor, size: int) -> Tensor:
     return torch.stft(samples, size, HOP, window=window, pad_mode="constant", return_complex=True)
 
 
+def griffin_lim(magnitudes: Tensor, rounds: int = 32) -> Tensor:
+    """Samples whose `stft` has these magnitudes [bins, frames], with Perraudin's (2013) momentum.
+
+    librosa's compiles for 12 s at each start, and PyPI's torchaudio loads beside few PyTorches.
+    """
+    size = 2 * (len(magnitudes) - 1)
+    window = torch.hann_window(size, device=magnitudes.device)
+    turns = torch.rand(magnitudes.shape, generator=torch.Generator().manual_seed(0))
+    guess = last = torch.polar(magnitudes, 2 * torch.pi * turns.to(magnitudes))
+    for _ in range(rounds):
+        samples = torch.istft(magnitudes * guess.sgn(), size, HOP, window=window)
+        found = stft(samples, size)
+        guess, last = found + 0.99 * (found - last), found
+    return samples
+
+
 @cache
 def mel_filters(size: int, bands: int) -> Tensor:
     """Area-normalised triangles [bands, bins] on Slaney's scale, as Whisper and librosa use."""

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torchaudio.transforms import GriffinLim, Spectrogram
 
 from transmodal.media import Waveform
 from transmodal.nn.muon import mark_matrices
+from transmodal.nn.spectra import griffin_lim, stft
 from transmodal.speech.settings import FrameShape
 from transmodal.speech.vocoder import UnitFront, Vocoder, duration_loss
 from transmodal.units.sequences import Integers, UnitKind
 
-_SIZE, _HOP, _STEPS_A_FRAME = 512, 160, 2
+_SIZE, _STEPS_A_FRAME = 512, 2
 _BINS = _SIZE // 2 + 1
 
 
@@ -26,8 +26,6 @@ class GriffinLimVocoder(Vocoder):
         super().__init__()
         self.front = UnitFront(shape, kind, voice_width)
         self.output = nn.Linear(shape.width, _STEPS_A_FRAME * _BINS)
-        self.analysis = Spectrogram(_SIZE, hop_length=_HOP, power=1)
-        self.synthesis = GriffinLim(_SIZE, hop_length=_HOP, power=1, rand_init=False)
         mark_matrices(self.front.context)  # For `--optimizer muon`.
 
     def _spectra(self, frames: Tensor) -> Tensor:
@@ -40,7 +38,7 @@ class GriffinLimVocoder(Vocoder):
         """The predicted and the real log spectra, and the loss of the durations."""
         states, expected = self.front(units, durations > 0, voices)
         frames, valid = self.front.spread(states, durations)
-        real = (self.analysis(waveforms).mT[:, :-1] + 1e-3).log()
+        real = (stft(waveforms, _SIZE).abs().mT[:, :-1] + 1e-3).log()
         valid = valid.repeat_interleave(_STEPS_A_FRAME, dim=1)
         return self._spectra(frames)[valid], real[valid], duration_loss(expected, durations)
 
@@ -49,4 +47,4 @@ class GriffinLimVocoder(Vocoder):
         rows = (self._spectra(self.front.infer([units], voice)[0])[0] for units in sequences)
         # The silent steps keep the shortest utterance longer than one window.
         spectrograms = (nn.functional.pad(row.T.exp(), (0, 4)) for row in rows)
-        return [np.clip(self.synthesis(each).cpu().numpy(), -1, 1) for each in spectrograms]
+        return [np.clip(griffin_lim(each).cpu().numpy(), -1, 1) for each in spectrograms]
