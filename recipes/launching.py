@@ -27,6 +27,7 @@ def _become_slurm_task(command: list[str]) -> None:
     if int(os.environ["SLURM_NTASKS"]) > 1:
         from submitit.helpers import TorchDistributedEnvironment
 
+        os.environ["SUBMITIT_EXECUTOR"] = "slurm"  # Else it knows only jobs that it submitted.
         chosen = os.environ.get("MASTER_ADDR")
         TorchDistributedEnvironment().export(set_cuda_visible_devices=False, overwrite=True)
         os.environ["MASTER_ADDR"] = chosen or os.environ["MASTER_ADDR"]

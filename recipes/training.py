@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _NEVER = 10**9
-_CAUSE = re.compile(r"^(\[rank\d+\]: )[\w.]+(Error|Exception): ")
+# Launchers go on to list their processes, and torchrun to raise an error of its own.
+_CAUSE = re.compile(r"(\[rank\d+\]: )?(?!torch.distributed.elastic)[\w.]*(Error|Exception): ")
 
 
 @dataclass
@@ -128,7 +129,7 @@ class Training:
         require_fairseq()
         print(shlex.join(command := self.command()), flush=True)
         self.folder.mkdir(parents=True, exist_ok=True)
-        last_line = ""
+        last_line = cause = ""
         with (
             self._log.open("a", buffering=1, encoding="utf-8") as log,
             progress(None, "training", self.settings.updates) as bar,
@@ -136,15 +137,15 @@ class Training:
         ):
             for line in trainer.stdout or ():
                 log.write(line)
-                if not _CAUSE.search(last_line):  # Launchers go on to list their processes.
-                    last_line = line.strip() or last_line
+                last_line = line.strip() or last_line
+                cause = last_line if _CAUSE.match(line) else cause
                 if point := _logged_loss(line):
                     bar.set_postfix_str(f"{point[0]} loss {point[2]:.3f}", refresh=False)
                     bar.update(point[1] - bar.n)
         if trainer.returncode != 0:
             raise InputError(
                 f"{self._log}: fairseq-train failed with status {trainer.returncode}: "
-                f"{last_line[:300]}"
+                f"{(cause or last_line)[:300]}"
             )
 
     def losses(self, name: str = "loss") -> dict[str, dict[int, float]]:
