@@ -19,6 +19,7 @@ BENCHMARKS = (
     "one-pass",
     "reorder",
     "s2st",
+    "scale",
     "score",
     "train",
     "translate",
@@ -45,6 +46,8 @@ def main() -> None:
     parser.add_argument("--sentences", type=int, help="reorder: only the first so many")
     parser.add_argument("--device", default="cpu", help="translate, units, vocoder, video: or cuda")
     parser.add_argument("--only", default="", help="all: the cases whose names match this pattern")
+    parser.add_argument("--hours", nargs=2, type=float, default=[6, 24], help="scale: of speech")
+    parser.add_argument("--updates", type=int, default=20, help="scale: for each network")
     arguments = parser.parse_args()
     keep_freed_memory()
     results = importlib.import_module(_MODULES.get(arguments.name, arguments.name)).run(arguments)

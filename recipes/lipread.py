@@ -9,8 +9,8 @@ from typing import Any
 from transmodal import registry
 from transmodal.bundle import Bundle, save_tensors
 from transmodal.config import validate
+from transmodal.errors import require
 from transmodal.files import atomic_folder, digest
-from transmodal.lips import require
 from transmodal.lips.store import SUMMARY_FILE, MouthCorpus
 from transmodal.lips.talking import TalkingFace
 from transmodal.recipes.lips.clips import LONGEST_PIECE, ClipRecipe
@@ -26,7 +26,7 @@ class LipReading(ClipRecipe[LipreadConfig]):
     schema, config_folders = LipreadConfig, ("lipread",)
 
     def check_config(self) -> None:
-        require("espnet")
+        require("espnet", "lips")
         config, faces = self.config, self.config.talking_faces
         self._face: TalkingFace | None = None
         if any(phase.mix.faces for phase in config.phases):

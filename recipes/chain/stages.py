@@ -17,7 +17,7 @@ from transmodal.chain.partitions import (
 )
 from transmodal.chain.settings import ChainShape, Loop
 from transmodal.config import Settings
-from transmodal.errors import InputError
+from transmodal.errors import InputError, require
 from transmodal.files import write_json
 from transmodal.recipes.corpus import CorpusRecipe
 from transmodal.recipes.training import Training, TrainingSettings
@@ -65,6 +65,7 @@ class MultimodalChain(CorpusRecipe[ChainConfig]):
     def check_config(self) -> None:
         if self.run.init:
             raise InputError("the chain recipe takes no --init")
+        require("espnet", "espnet")
         own = self.config
         replay, more = own.paired.loops, own.unpaired.updates + own.single.updates
         # By name: the system that it starts from, and its step.

@@ -14,6 +14,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from transmodal.chain.settings import ChainShape
+from transmodal.errors import require
 from transmodal.nn.sequences import first_frames
 from transmodal.tokens import Tokens
 
@@ -29,6 +30,7 @@ warnings.filterwarnings("ignore", "torch.meshgrid")  # And its attention loss na
 class Synthesiser(nn.Module):
     def __init__(self, shape: ChainShape, tokens: Tokens) -> None:
         super().__init__()
+        require("espnet", "espnet")
         with redirect_stdout(io.StringIO()):  # It prints a line about an optional library.
             from espnet2.tts.tacotron2 import Tacotron2
 

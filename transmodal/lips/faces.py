@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from transmodal.lips import require
+from transmodal.errors import require
 from transmodal.pictures import Pixels
 
 Points = NDArray[np.float64]
@@ -26,8 +26,8 @@ _SURROUNDINGS = 1.7  # How much is searched around the last face, in face widths
 
 @cache
 def dlib_models() -> tuple[Any, Any]:
-    require("dlib")
-    require("face_recognition_models")
+    require("dlib", "lips")
+    require("face_recognition_models", "lips")
     import dlib
 
     # Importing the package would need pkg_resources, which setuptools has dropped.

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from transmodal.lips import require
+from transmodal.errors import require
 from transmodal.lips.decoders import AttentionDecoder
 from transmodal.lips.front import VisualFront
 from transmodal.lips.settings import LossWeights, ReaderShape
@@ -31,7 +31,7 @@ def ctc_loss(logits: Tensor, lengths: Tensor, targets: Tensor) -> Tensor:
 
 
 def _conformer(shape: ReaderShape, inputs: int) -> nn.Module:
-    require("espnet")
+    require("espnet", "lips")
     with redirect_stdout(io.StringIO()):  # It prints a line about an optional library.
         from espnet.nets.pytorch_backend.conformer.encoder import Encoder
 

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable
 from functools import lru_cache
 
-from transmodal.lips import require
+from transmodal.errors import require
 from transmodal.phonemes import pronounce
 from transmodal.scoring.normalise import normalise
 
@@ -28,7 +28,7 @@ def words_of(text: str, language: str) -> list[str]:
 @lru_cache(1 << 16)
 def phonemes_of(text: str, language: str) -> tuple[str, ...]:
     if language.partition("-")[0] == "zh":
-        require("pypinyin")
+        require("pypinyin", "lips")
         from transmodal.phonemes.mandarin import initials_and_finals
 
         return initials_and_finals(text)
