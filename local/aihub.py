@@ -118,4 +118,5 @@ def _at(label: Any, key: str) -> str:
         if isinstance(label, list):
             label = {str(index): each for index, each in enumerate(label)}
         label = label.get(part) if isinstance(label, dict) else None
+    label = f"{label:.15g}" if isinstance(label, float) else label
     return " ".join(str(label).split()) if isinstance(label, str | int) else ""

@@ -12,6 +12,7 @@ from transmodal.config import Settings
 from transmodal.errors import InputError
 from transmodal.files import read_json, read_text
 from transmodal.pictures import read_picture
+from transmodal.tables import read_table
 
 _CAPTION_FILES = re.compile(r".*\.token(\.txt)?|captions.*\.(json|txt|csv|tsv)|results\.csv", re.I)
 # The picture's name, any caption number, then the caption.
@@ -67,14 +68,21 @@ def _coco(path: Path) -> list[tuple[str, str]]:
     stored = read_json(path)
     try:
         names = {each["id"]: Path(each["file_name"]).name for each in stored["images"]}
-        return [(names[each["image_id"]], str(each["caption"])) for each in stored["annotations"]]
+        return [
+            (names[each["image_id"]], str(each["caption"] or "")) for each in stored["annotations"]
+        ]
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: is not laid out as COCO's captions ({error!r})") from error
 
 
 def _flickr(path: Path) -> list[tuple[str, str]]:
     """Other lines are headers, or Flickr8k's five for a picture that it lacks."""
-    lines = filter(None, (_LINE.fullmatch(each.strip()) for each in read_text(path).split("\n")))
+    texts = read_text(path).split("\n")
+    cells = (re.split(r'\s*[\t|,;"]\s*', each.strip().lower()) for each in texts[:50])
+    if any({"image", "caption"} <= set(each) for each in cells):
+        rows = read_table(path, ("image", "caption"))
+        return [(Path(row["image"]).name, row["caption"]) for _, row in rows]
+    lines = filter(None, (_LINE.fullmatch(each.strip()) for each in texts))
     if not (found := [(Path(each[1]).name, each[2].strip('"')) for each in lines]):
         raise InputError(f"{path}: has no lines of a picture's name and a caption")
     return found

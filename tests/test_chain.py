@@ -202,6 +202,7 @@ def test_bleu_1_equals_sacrebleus():
             "image_name| comment_number| comment\n1.jpg| 0| A dog, running .\n1.jpg| 1| 2 dogs\n",
         ),
         ("captions.txt", 'image,caption\n1.jpg,"A dog, running ."\n\n1.jpg,2 dogs\n'),
+        ("captions.csv", "Mine\nCaption;Image;By\nA dog, running .;1.jpg;me\n2 dogs;1.jpg;\n"),
         (
             "captions_val.json",
             json.dumps(
