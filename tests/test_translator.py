@@ -8,6 +8,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from transmodal.nn import int8
 from transmodal.nn.muon import Muon
+from transmodal.nn.transformer import Batch, dropped
 from transmodal.speech.corruption import Corruption
 from transmodal.speech.settings import CorruptionSettings, TranslatorShape
 from transmodal.speech.translator import Translator
@@ -123,3 +124,18 @@ def test_masking_hides_spans_of_units_only():
     assert masked.sum() / (masked[:, 1:] & ~masked[:, :-1]).sum() > 5
     assert not masked[(tokens < FIRST_UNIT) | (tokens > VOCABULARY.mask)].any()
     assert torch.equal(corruption.history(tokens), tokens)
+
+
+def test_packed_and_padded_batches_give_the_same_gradients(monkeypatch):
+    model, gradients = build(), []
+    source, target = (batch(random_sentences(*each), "ko") for each in ((9, 2, 5), (3, 8, 1)))
+    for device in ("cpu", "none"):
+        monkeypatch.setattr(Batch, "PACKED_ON", device)
+        loss = model(source, target)[target != PAD].square().mean()
+        gradients.append(torch.autograd.grad(loss, list(model.parameters())))
+    torch.testing.assert_close(*gradients)
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    x = dropped(torch.ones(333, 301), 0.3)
+    assert ((x == 0).float().mean(), x.mean()) == pytest.approx((0.3, 1), abs=0.01)

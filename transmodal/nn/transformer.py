@@ -1,7 +1,7 @@
 """The one Transformer block, and the key/value cache that decodes with it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -18,6 +18,18 @@ class Memory(NamedTuple):
     keys: Tensor
     values: Tensor
     mask: Tensor
+
+    def __call__(self, queries: Tensor) -> Tensor:
+        return functional.scaled_dot_product_attention(queries, *self)
+
+
+def dropped(x: Tensor, share: float) -> Tensor:
+    """Dropout. On a CPU it is twice as fast as PyTorch's, as one draw serves four values."""
+    if not share or not x.is_cpu:
+        return functional.dropout(x, share)
+    bits = torch.empty(x.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    is_kept = bits.view(torch.int16)[: x.numel()].view(x.shape) >= int((share - 0.5) * 2**16)
+    return x * is_kept.to(x.dtype).div_(1 - share)
 
 
 def sinusoids(start: int, count: int, width: int, device: torch.device) -> Tensor:
@@ -36,14 +48,54 @@ def attend_past(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     return functional.scaled_dot_product_attention(q, k, v, is_causal=True)
 
 
-def attend_packed(lengths: Sequence[int]) -> Attend:
+def attend_packed(
+    lengths: list[int], key_lengths: list[int] | None = None, causal: bool = False
+) -> Attend:
     """Attention within each of several sequences laid end to end, which need no padding."""
 
-    def attend(*qkv: Tensor) -> Tensor:
-        sequences = zip(*(part.split(list(lengths), dim=2) for part in qkv), strict=True)
-        return torch.cat([functional.scaled_dot_product_attention(*s) for s in sequences], dim=2)
+    def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+        keys, values = (each.split(key_lengths or lengths, dim=2) for each in (k, v))
+        heard = [
+            functional.scaled_dot_product_attention(*each, is_causal=causal).transpose(1, 2)
+            for each in zip(q.split(lengths, dim=2), keys, values, strict=True)
+        ]
+        return torch.cat(heard, dim=1).transpose(1, 2)
 
     return attend
+
+
+class Batch:
+    """Lays right-padded sequences out for the blocks.
+
+    A CPU pays for each padded step, so there they are packed. A GPU pays more for each call.
+    """
+
+    PACKED_ON = "cpu"
+
+    def __init__(self, valid: Tensor) -> None:
+        self._valid, self._places = valid, None
+        self.attend_all: Attend = attend_all(valid)
+        self.attend_past: Attend = attend_past
+        if valid.device.type == self.PACKED_ON:
+            self._lengths, self._places = valid.sum(dim=1).tolist(), valid.flatten().nonzero()[:, 0]
+            self.attend_all = attend_packed(self._lengths)
+            self.attend_past = attend_packed(self._lengths, causal=True)
+
+    def pack(self, x: Tensor) -> Tensor:
+        return x if self._places is None else x.flatten(0, 1).index_select(0, self._places)[None]
+
+    def unpack(self, x: Tensor) -> Tensor:
+        if self._places is None:
+            return x
+        padded = x.new_zeros(self._valid.numel(), x.shape[2]).index_copy_(0, self._places, x[0])
+        return padded.unflatten(0, self._valid.shape)
+
+    def memory(self, block: "Block", states: Tensor, source: "Batch") -> Callable[[Tensor], Tensor]:
+        """What `block` attends to: `states`, as `source` packed them."""
+        if self._places is None:
+            return block.remember(states, source._valid)
+        keys, values = block.split(block.cross_kv(states), 2)
+        return lambda queries: attend_packed(self._lengths, source._lengths)(queries, keys, values)
 
 
 class Block(nn.Module):
@@ -75,16 +127,18 @@ class Block(nn.Module):
         self.feed_out = nn.Linear(hidden, width)
 
     def remember(self, states: Tensor, valid: Tensor) -> Memory:
-        keys, values = self._split(self.cross_kv(states), 2).contiguous()
+        keys, values = self.split(self.cross_kv(states), 2).contiguous()
         mask = keys.new_zeros(valid.shape).masked_fill(~valid, -math.inf)
         return Memory(keys, values, mask[:, None, None])
 
-    def forward(self, x: Tensor, attend: Attend, memory: Memory | None = None) -> Tensor:
-        heard = attend(*self._split(self.self_qkv(self._read(x, self.self_norm)), 3).unbind())
+    def forward(
+        self, x: Tensor, attend: Attend, memory: Callable[[Tensor], Tensor] | None = None
+    ) -> Tensor:
+        heard = attend(*self.split(self.self_qkv(self._read(x, self.self_norm)), 3).unbind())
         x = self._add(x, self.self_out(heard.transpose(1, 2).flatten(2)), self.self_norm)
         if memory is not None:
-            queries = self._split(self.cross_q(self._read(x, self.cross_norm)), 1).squeeze(0)
-            heard = functional.scaled_dot_product_attention(queries, *memory)
+            queries = self.split(self.cross_q(self._read(x, self.cross_norm)), 1).squeeze(0)
+            heard = memory(queries)
             x = self._add(x, self.cross_out(heard.transpose(1, 2).flatten(2)), self.cross_norm)
         hidden = self.activation(self.feed_in(self._read(x, self.feed_norm)))
         return self._add(x, self.feed_out(hidden), self.feed_norm)
@@ -92,11 +146,11 @@ class Block(nn.Module):
     def _read(self, x: Tensor, norm: Callable[[Tensor], Tensor]) -> Tensor:
         return x if self.post_norm else norm(x)
 
-    def _split(self, x: Tensor, parts: int) -> Tensor:
+    def split(self, x: Tensor, parts: int) -> Tensor:
         return x.view(*x.shape[:2], parts, self.heads, -1).permute(2, 0, 3, 1, 4)
 
     def _add(self, x: Tensor, change: Tensor, norm: Callable[[Tensor], Tensor]) -> Tensor:
-        x = x + (functional.dropout(change, self.dropout) if self.training else change)
+        x = x + (dropped(change, self.dropout) if self.training else change)
         return norm(x) if self.post_norm else x
 
 

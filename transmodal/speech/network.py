@@ -11,7 +11,7 @@ from torch.nn import functional
 from transmodal.nn.beam_search import Hypothesis
 from transmodal.nn.convolution import Convolution
 from transmodal.nn.muon import mark_matrices
-from transmodal.nn.transformer import Block, attend_all, sinusoids
+from transmodal.nn.transformer import Batch, Block, dropped, sinusoids
 from transmodal.speech.settings import DecodingSettings, TranslatorShape
 from transmodal.speech.vocabulary import FIRST_UNIT, PAD, Vocabulary
 from transmodal.units.projection import as_embeddings
@@ -86,8 +86,10 @@ class UnitNetwork(nn.Module):
         if self.shape.conformer:
             x = self.encoder(x, attention_mask=valid).last_hidden_state
         else:
+            x = (batch := Batch(valid)).pack(x)
             for block in self.encoder:
-                x = block(x, attend_all(valid))
+                x = block(x, batch.attend_all)
+            x = batch.unpack(x)
         return self.encoder_norm(x), valid
 
     def decoder_blocks(self) -> list[Block]:
@@ -95,7 +97,7 @@ class UnitNetwork(nn.Module):
 
     def placed(self, x: Tensor, start: int) -> Tensor:
         positions = sinusoids(_FIRST_POSITION + start, x.shape[1], x.shape[2], x.device)
-        return functional.dropout(x + positions.to(x.dtype), self.shape.dropout, self.training)
+        return dropped(x + positions.to(x.dtype), self.shape.dropout * self.training)
 
     def search(
         self,

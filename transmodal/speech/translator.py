@@ -10,7 +10,7 @@ from torch.nn import functional
 from transmodal.nn.beam_search import Hypothesis, beam_search
 from transmodal.nn.convolution import Convolution
 from transmodal.nn.muon import mark_matrices
-from transmodal.nn.transformer import BeamCache, Memory, attend_past
+from transmodal.nn.transformer import Batch, BeamCache, Memory
 from transmodal.speech.network import UnitNetwork, is_present, length_limit
 from transmodal.speech.settings import TranslatorShape
 from transmodal.speech.vocabulary import BEGIN, END, FIRST_UNIT, PAD, Vocabulary
@@ -33,11 +33,11 @@ class Translator(UnitNetwork):
     def forward(self, source: Tensor, previous: Tensor) -> Tensor:
         """Logits of the token after each of `previous` [batch, time], which starts with a tag."""
         states, valid = self.encode(source)
-        x = self.placed(self.embed_target(previous), 0)
+        sources, targets = Batch(valid), Batch(previous != PAD)
+        states, x = sources.pack(states), targets.pack(self.placed(self.embed_target(previous), 0))
         for block in self.decoder_blocks():
-            x = block(x, attend_past, block.remember(states, valid))
-        logits: Tensor = self.output(self.decoder_norm(x))
-        return logits
+            x = block(x, targets.attend_past, targets.memory(block, states, sources))
+        return targets.unpack(self.output(self.decoder_norm(x)))
 
     @torch.inference_mode()
     def search(
