@@ -29,7 +29,7 @@ _SIZES = {"mini": ((128, 4, 256, 2), 3000, 20), "base": ((512, 8, 2048, 6), 1500
 _SHARED = (
     "--criterion label_smoothed_cross_entropy --label-smoothing 0.1 --lr 0.0005 --clip-norm 1 "
     "--no-save --disable-validation --log-format json --num-workers 0 "
-    "--required-batch-size-multiple 1"
+    "--required-batch-size-multiple 1 --valid-subset train"
 )
 
 
