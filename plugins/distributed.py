@@ -1,5 +1,6 @@
-"""Three repairs that fairseq needs to train on several processes."""
+"""The repairs that fairseq needs to train on several processes."""
 
+import multiprocessing
 import os
 from typing import Any
 
@@ -34,5 +35,7 @@ def _reduce_in_any_layout(model: LegacyDistributedDataParallel) -> None:
 def repair() -> None:
     Trainer.load_checkpoint = _load_on_each_process
     LegacyDistributedDataParallel.all_reduce_grads = _reduce_in_any_layout
+    # fairseq spawns a process for each GPU, whose data loaders would have to pickle open shards.
+    multiprocessing.set_start_method("fork", force=True)
     if "TORCHELASTIC_RUN_ID" in os.environ:  # torchrun's processes would outlive its `kill -9`.
         die_with_parent()

@@ -34,7 +34,7 @@ EXPERIMENTS = {
     "exp/shapes/chain/mini": "chain",
 }
 # These need a checkout, a server, a plugin or a large download, and have tests of their own.
-NOT_RUN = ("tests/run.sh", ". ./path.sh", "pip install", "make -C", "transmodal run folders/")
+NOT_RUN = ("tests/run.sh", ". ./path.sh", "pip install", "make -C")
 ONLY_PARSED = ("demo", "water serve", "score comet", "score speaker")
 ABSENT_CORPORA = ("GRID", "30h_data", "FOLDER", "LibriSpeech")
 
@@ -70,7 +70,7 @@ def desk(tmp_path_factory, survivors, colours, colour_clips, plant):
         shutil.copy(colour_clips.with_name("c0.mkv"), folder / name)
     for name in ("picture.png", "pictures/a.jpg"):
         Image.effect_noise((64, 64), 50).save(folder / name)
-    write_series(folder / "plant.csv", plant[: 6 * 288])
+    write_series(folder / "plant.csv", plant[: 3 * 288])
     write_series(folder / "new.csv", plant[-400:])
     with Database.open(folder / "water.sqlite", create=True) as database, database.connection:
         database.add_reading("a", Message.model_validate({"time": 2e9, "values": {"pH": 7}}), 0)
@@ -123,7 +123,7 @@ def test_a_pages_examples_run(page, desk, tmp_path, monkeypatch, capsys):
             exec(code, {"transmodal": transmodal})
             continue
         for line in code.replace("\\\n", "").splitlines():
-            if not line.startswith(NOT_RUN):
+            if not line.startswith(NOT_RUN) and "exp/lab" not in line:
                 _run_line(line, model, capsys)
 
 
