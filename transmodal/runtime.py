@@ -10,6 +10,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from transmodal.errors import InputError
@@ -55,6 +56,21 @@ def collect_garbage_less() -> None:
     """A full collection walks all of PyTorch's objects: often during imports, and at exit."""
     gc.set_threshold(5000, 10, 1000)
     atexit.register(gc.freeze)
+
+
+@contextmanager
+def hiding(*packages: str) -> Iterator[None]:
+    """Libraries imported in the block take these for absent, and skip seconds of integrations.
+
+    They remember that, so it is for commands, which own their process.
+    """
+    hidden = [name for name in packages if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def progress(items: Iterable[T] | None, title: str, total: int | None = None) -> Any:

@@ -28,6 +28,7 @@ def video(parser: ArgumentParser) -> Action:
 
 def _run(given: Namespace) -> None:
     from transmodal.bundle import Bundle
+    from transmodal.runtime import hiding
     from transmodal.video.description import Description, check_length
     from transmodal.video.graphs import read_graph
 
@@ -41,7 +42,8 @@ def _run(given: Namespace) -> None:
         raise InputError(f"{output}: the name must end in .mp4")
     if output.exists() and not given.overwrite:
         raise InputError(f"{output}: already exists; --overwrite replaces it")
-    from transmodal.video.system import VideoGenerator
+    with hiding("transformers", "peft", "numba", "scipy", "pandas", "sklearn"):
+        from transmodal.video.system import VideoGenerator
 
     system = VideoGenerator(bundle, given.device, steps=given.steps, guidance=given.guidance)
     system.write(

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from transmodal.bundle import Bundle, new_bundle
+from transmodal.runtime import cores, in_threads
 from transmodal.water.cases import Cases, first_in_each
 from transmodal.water.inputs import Input, probe_features, with_clock
 from transmodal.water.series import HOUR, Floats, Series, duration
@@ -16,6 +17,7 @@ from transmodal.water.tables import Dialect, Tables, read_series
 from transmodal.water.tables.writing import as_cells, inert, write_columns
 from transmodal.water.target import Estimates, TargetModel
 
+_MANY_ROWS = 20_000  # From here on, NumPy leaves the interpreter free for other threads.
 _ARRAYS_FILE = "sensor.safetensors"
 _CHECK_PERIOD = 6 * HOUR
 
@@ -78,8 +80,8 @@ class SoftSensor:
         probes, now = probe_features(self.inputs, series), times[start:]
         own_basis = with_clock(probes, times)
         basis = with_clock(probes[start:], now + self.horizon)
-        estimates = {}
-        for model in self.targets:
+
+        def of_target(model: TargetModel) -> Estimates:
             references = model.remembered[model.remembered.times < times[0]]
             if column := series.find(model.target.name):
                 references += model.target.references(times, column.values, own_basis)
@@ -94,8 +96,12 @@ class SoftSensor:
                 probes[np.searchsorted(times, asked, "right") - 1], unseen.times
             )
             checks = Cases.of(unseen.times, asked_basis, references, asked - max(delay, 1))
-            estimates[model.target.name] = model.estimate(cases, checks, unseen.values)
-        return estimates
+            return model.estimate(cases, checks, unseen.values)
+
+        estimates = in_threads(of_target, self.targets, cores() if len(now) > _MANY_ROWS else 1)
+        return {
+            model.target.name: each for model, each in zip(self.targets, estimates, strict=True)
+        }
 
     def _flags(self, series: Series) -> list[str]:
         flags = np.full(len(series), "", object)

@@ -79,7 +79,7 @@ def _text(path: Path) -> Rows:
 
 def _separator(lines: list[str]) -> str:
     """Commas come last, because they can be in the numbers of tables that use another."""
-    numeric = [line for line in lines if re.match(r"\D*\d", line)]
+    numeric = [line for line in lines[:: len(lines) // 5000 + 1] if re.match(r"\D*\d", line)]
     sample = [re.sub(r'"[^"]*"', "", line) for line in numeric[:: len(numeric) // 200 + 1]]
     counts = Counter(mark for line in sample for mark in "\t;|," if mark in line)
     return next((mark for mark in "\t;|" if 2 * counts[mark] > counts[","]), ",")

@@ -14,7 +14,8 @@ def inert(text: str) -> str:
 
 
 def as_cells(values: Floats, digits: int) -> list[str]:
-    return [f"{value:.{digits}g}" if value == value else "" for value in values.tolist()]
+    joined = f"%.{digits}g," * len(values) % tuple(values.tolist())  # Quicker than one at a time.
+    return joined.replace("nan", "").split(",")[:-1]
 
 
 def write_columns(path: Path, times: Sequence[str], columns: Mapping[str, Sequence[str]]) -> None:
