@@ -12,6 +12,7 @@ from transmodal import hub
 from transmodal.bundle import load_tensors, save_tensors
 from transmodal.errors import InputError
 from transmodal.files import read_json, write_json
+from transmodal.nn.blank import Blank
 from transmodal.nn.packed import pack
 from transmodal.nn.spectra import cepstra, mel_power
 from transmodal.nn.transformer import Block, attend_packed
@@ -82,7 +83,7 @@ class WhisperEncoder(nn.Module):
         }
         weights = {name.removeprefix(self._PREFIX): value for name, value in self._stored.items()}
         width, heads = self._config["d_model"], self._config["encoder_attention_heads"]
-        with torch.device("meta"):
+        with Blank():
             self.conv1 = nn.Conv1d(self._config["num_mel_bins"], width, 3, padding=1)
             self.conv2 = nn.Conv1d(width, width, 3, stride=2, padding=1)
             self.positions = nn.Parameter(torch.empty(self._config["max_source_positions"], width))
