@@ -25,7 +25,9 @@ def chain(tab: Tab) -> None:
             button = gradio.Button("Caption", variant="primary")
         with gradio.Column():
             words = gradio.Textbox(label="Its caption", interactive=False)
-            spoken = gradio.Audio(label="Said by the model", interactive=False)
+            spoken = gradio.Audio(
+                label="Said by the model", interactive=False, buttons=["download"]
+            )
     tab.on(button.click, caption, [picture], [words, spoken])
     with gradio.Accordion("Speech to text", open=False), gradio.Row():
         with gradio.Column():

@@ -85,7 +85,9 @@ def serving(
     from starlette.middleware import Middleware
     from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-    page = gradio.Blocks(title="transmodal", analytics_enabled=False, delete_cache=(600, 3600))
+    page = gradio.Blocks(
+        title="transmodal", fill_width=True, analytics_enabled=False, delete_cache=(600, 3600)
+    )
     try:
         with page:
             gradio.Markdown("# transmodal")

@@ -10,7 +10,8 @@ _AS_SAID = "the same language"
 
 
 def recording(label: str) -> gradio.Audio:
-    return gradio.Audio(label=label, sources=["upload", "microphone"], type="filepath")
+    """Without Gradio's share button, which would upload it to Hugging Face."""
+    return gradio.Audio(label=label, sources=["upload", "microphone"], type="filepath", buttons=[])
 
 
 def speech(tab: Tab) -> None:
@@ -33,7 +34,9 @@ def speech(tab: Tab) -> None:
             with gradio.Accordion("In another voice", open=False, visible=system.takes_voices):
                 voice = recording("Voice")
             button = gradio.Button("Translate", variant="primary")
-        heard = gradio.Audio(label="Translation", interactive=False, autoplay=True)
+        heard = gradio.Audio(
+            label="Translation", interactive=False, autoplay=True, buttons=["download"]
+        )
     tab.on(button.click, translate, [source, to, voice], [heard])
 
 
