@@ -51,7 +51,7 @@ class ChainShape(Settings):
             "text_units",
         )
         self.require_fraction("dropout")
-        if self.asr_units % 2 or self.tts_units % 4 or self.text_units % 2:
+        if self.asr_units % 2 or self.tts_units % 4 or self.text_units % 4:
             raise ValueError("units must be multiples of 4")
 
 

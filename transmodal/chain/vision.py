@@ -12,6 +12,7 @@ from transmodal import hub
 from transmodal.chain.settings import ChainShape
 from transmodal.nn.lstm import BothWays
 from transmodal.nn.sequences import first_frames
+from transmodal.nn.transformer import Block
 from transmodal.tokens import Tokens
 
 _MARGIN = 0.2
@@ -34,6 +35,14 @@ def new_resnet(shape: ChainShape, config: dict[str, Any] | None = None) -> Any:
     return ResNetModel(ResNetConfig(**(config or small)))
 
 
+def _shifted(pixels: Tensor) -> Tensor:
+    """By up to a tenth. A few hundred pictures would otherwise be learned by heart."""
+    count, side = pixels.shape[:2]
+    moves = torch.randint(-(side // 10), side // 10 + 1, (2, count, 1))
+    rows, columns = (torch.arange(side) + moves).clamp(0, side - 1)
+    return pixels[torch.arange(count)[:, None, None], rows[:, :, None], columns[:, None]]
+
+
 class Vision(nn.Module):
     def __init__(self, resnet: Any, units: int) -> None:
         super().__init__()
@@ -44,17 +53,20 @@ class Vision(nn.Module):
             nn.Linear(units, units),
             nn.LayerNorm(units),
         )
+        self.context = Block(units, 4, 2 * units)  # A cell learns what lies beside its object.
 
     def forward(self, images: Sequence[Tensor]) -> Tensor:
         """[image, cell, unit], from bytes [row, column, colour]."""
         pixels = torch.stack(list(images)).to(next(self.parameters()))
+        pixels = _shifted(pixels) if self.training else pixels
         pixels = (pixels - pixels.new_tensor(_IMAGENET_MEAN)) / pixels.new_tensor(_IMAGENET_SPREAD)
         grid = self.resnet(pixels.permute(0, 3, 1, 2)).last_hidden_state
         axis = torch.linspace(-2, 2, grid.shape[2], device=grid.device)
         places = torch.stack(torch.meshgrid(axis, axis, indexing="ij"), dim=2).flatten(0, 1)
         places = places.expand(len(grid), -1, -1)
-        cells: Tensor = self.cells(torch.cat([grid.flatten(2).mT, places], dim=2))
-        return cells
+        cells = self.cells(torch.cat([grid.flatten(2).mT, places], dim=2))
+        states: Tensor = self.context(cells, functional.scaled_dot_product_attention)
+        return states
 
 
 class Retriever(nn.Module):

@@ -23,6 +23,9 @@ class Memory(NamedTuple):
         return functional.scaled_dot_product_attention(queries, *self)
 
 
+Recall = Memory | Callable[[Tensor], Tensor]  # Either answers queries.
+
+
 def dropped(x: Tensor, share: float) -> Tensor:
     """Dropout. On a CPU it is twice as fast as PyTorch's, as one draw serves four values."""
     if not share or not x.is_cpu:
@@ -88,9 +91,9 @@ class Batch:
         if self._places is None:
             return x
         padded = x.new_zeros(self._valid.numel(), x.shape[2]).index_copy_(0, self._places, x[0])
-        return padded.unflatten(0, self._valid.shape)
+        return padded.view(*self._valid.shape, -1)
 
-    def memory(self, block: "Block", states: Tensor, source: "Batch") -> Callable[[Tensor], Tensor]:
+    def memory(self, block: "Block", states: Tensor, source: "Batch") -> Recall:
         """What `block` attends to: `states`, as `source` packed them."""
         if self._places is None:
             return block.remember(states, source._valid)
@@ -131,9 +134,7 @@ class Block(nn.Module):
         mask = keys.new_zeros(valid.shape).masked_fill(~valid, -math.inf)
         return Memory(keys, values, mask[:, None, None])
 
-    def forward(
-        self, x: Tensor, attend: Attend, memory: Callable[[Tensor], Tensor] | None = None
-    ) -> Tensor:
+    def forward(self, x: Tensor, attend: Attend, memory: Recall | None = None) -> Tensor:
         heard = attend(*self.split(self.self_qkv(self._read(x, self.self_norm)), 3).unbind())
         x = self._add(x, self.self_out(heard.transpose(1, 2).flatten(2)), self.self_norm)
         if memory is not None:
