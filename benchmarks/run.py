@@ -48,6 +48,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="all: the cases whose names match this pattern")
     parser.add_argument("--hours", nargs=2, type=float, default=[6, 24], help="scale: of speech")
     parser.add_argument("--updates", type=int, default=20, help="scale: for each network")
+    parser.add_argument("--set", action="append", default=[], help="scale: as for the recipe")
     arguments = parser.parse_args()
     keep_freed_memory()
     results = importlib.import_module(_MODULES.get(arguments.name, arguments.name)).run(arguments)

@@ -51,11 +51,11 @@ def _training(log: Path) -> dict[str, float]:
     return found
 
 
-def _measured(folder: Path, encoder: Path, updates: int) -> dict[str, dict[str, float]]:
+def _measured(folder: Path, encoder: Path, arguments: Namespace) -> dict[str, dict[str, float]]:
     changes = [f"codebook.model={encoder}", "reordering.reorderer=''", "speakers.encoder=ecapa"]
-    changes += [f"{each}.training.updates={updates}" for each in _STAGES[-3:]]
+    changes += [f"{each}.training.updates={arguments.updates}" for each in _STAGES[-3:]]
     words = ["run", "pairs/s2st", "--config", "paper", "--corpus", "pairs.tsv", "--exp", "exp"]
-    words += [f"--set={each}" for each in changes]
+    words += [f"--set={each}" for each in (*changes, *arguments.set)]
     costs = {}
     for number, stage in enumerate(_STAGES, 1):
         only = ["--stage", number, "--stop-stage", number]
@@ -76,7 +76,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
         save_pretrained(encoder, HubertModel(HubertConfig()), Wav2Vec2FeatureExtractor())
         for hours in arguments.hours:
             _write_corpus(folder := Path(scratch, str(hours)), hours)
-            measured.append(_measured(folder, encoder, arguments.updates))
+            measured.append(_measured(folder, encoder, arguments))
     (few, many), (small, large) = arguments.hours, measured
     reach = (_GOAL_HOURS - many) / (many - few)
     line = {

@@ -14,6 +14,7 @@ from transmodal.files import atomic_file, digest
 from transmodal.runtime import progress
 
 _ITEMS_PER_SHARD = 256
+_MOST_MAPPED = 1 << 30  # Bytes. What was read from an open shard counts as the memory in use.
 SHARD_FILES = "[0-9][0-9][0-9][0-9][0-9].safetensors"
 
 # Takes the missing shards of a folder, and yields those that this process should write.
@@ -25,6 +26,7 @@ class Shards:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._open: dict[int, Any] = {}
+        self._mapped = 0
 
     def fill(
         self, count: int, make: Callable[[range], Iterable[Mapping[str, NDArray[Any]]]], title: str
@@ -67,6 +69,9 @@ class Shards:
 
     def _file(self, item: int) -> Any:
         shard = item // _ITEMS_PER_SHARD
-        if shard not in self._open:
-            self._open[shard] = safe_open(self._path(shard), "np")
-        return self._open[shard]
+        if (file := self._open.get(shard)) is None:
+            file, size = safe_open(self._path(shard), "np"), self._path(shard).stat().st_size
+            if self._mapped + size > _MOST_MAPPED:
+                self._open, self._mapped = {}, 0
+            self._open[shard], self._mapped = file, self._mapped + size
+        return file
