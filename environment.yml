@@ -4,9 +4,6 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.10
-  - fairseq=0.12.3
-  - pytorch=2.10
-  - torchaudio=2.10
+  - python=3.14
   - dlib=20
   - pip

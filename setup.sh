@@ -5,7 +5,7 @@ set -euo pipefail
 . "$(dirname "$0")/path.sh"
 extras=${1:-}
 stamp="$TRANSMODAL_ENV/.transmodal${extras:+-$extras}"
-wanted=$({ echo "$TRANSMODAL_ROOT"; cat "$TRANSMODAL_ROOT"/{setup.cfg,environment.yml}; } | cksum)
+wanted=$({ echo "$TRANSMODAL_ROOT"; cat "$TRANSMODAL_ROOT"/{setup.cfg,environment.yml,pyproject.toml,startup/*.py}; } | cksum)
 [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || exit 0
 
 fail() { echo "setup: $1" >&2; exit 1; }
@@ -13,6 +13,11 @@ conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 route=${TRANSMODAL_ROUTE:-$([ -n "$conda" ] && echo conda || echo venv)}
 [ ! -d "$TRANSMODAL_ENV/conda-meta" ] || route=conda
 [ ! -f "$TRANSMODAL_ENV/pyvenv.cfg" ] || route=venv
+version=$(cat "$TRANSMODAL_ROOT/.python-version")
+is_wanted() { "$1" -V 2>/dev/null | grep -q "^Python $version\."; }
+[ ! -x "$TRANSMODAL_ENV/bin/python" ] || is_wanted "$TRANSMODAL_ENV/bin/python" ||
+  fail "$TRANSMODAL_ENV is not of Python $version; delete it, and it is made again"
+command -v c++ >/dev/null || fail "needs a C++ compiler for fairseq, such as Debian's build-essential"
 echo "Setting up $TRANSMODAL_ENV by the $route route" >&2
 
 case $route in
@@ -29,17 +34,20 @@ conda)
   ;;
 venv)
   if [ ! -x "$TRANSMODAL_ENV/bin/pip" ]; then
-    for python in python3.11 python3 python ""; do
-      [ -n "$python" ] || fail "needs micromamba, mamba or conda on PATH, or else Python 3.11"
-      "$python" -c 'import sys; sys.exit(sys.version_info[:2] != (3, 11))' 2>/dev/null && break
+    for python in "python$version" python3 python ""; do
+      [ -n "$python" ] || fail "needs micromamba, mamba or conda on PATH, or else Python $version"
+      is_wanted "$python" && break
     done
     "$python" -m venv "$TRANSMODAL_ENV"
   fi
-  echo "Compiling fairseq, and dlib for lip reading, takes some minutes the first time" >&2
-  extras="train${extras:+,$extras}"
   ;;
 *) fail "TRANSMODAL_ROUTE must be conda or venv" ;;
 esac
 
-"$TRANSMODAL_ENV/bin/python" -m pip install --no-warn-conflicts --editable "$TRANSMODAL_ROOT${extras:+[$extras]}" >&2
+echo "The first time, this compiles fairseq, which takes some minutes" >&2
+python="$TRANSMODAL_ENV/bin/python"
+"$python" -m pip install --quiet "uv>=0.14" >&2
+# With CUDA_HOME, fairseq would also compile kernels that nothing here uses.
+env -u CUDA_HOME "$python" -m uv --directory "$TRANSMODAL_ROOT" pip install --python "$python" \
+  --reinstall-package transmodal --editable ".[train${extras:+,$extras}]" >&2
 echo "$wanted" | tee "$TRANSMODAL_ENV/.transmodal" >"$stamp"

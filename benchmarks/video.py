@@ -81,7 +81,7 @@ def run(arguments: Namespace) -> dict[str, Any]:
         results["seconds"][case] = seconds
         results["ratios"][case] = round(seconds["peer"] / seconds["ours"], 2)
     results["relation_accuracy"] = {
-        name: round(percent(list(map(adherence, own, graphs))).score, 1)
+        name: round(percent(list(map(adherence, own, graphs, strict=True))).score, 1)
         for name, own in clips.items()
     }
     return results

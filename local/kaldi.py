@@ -99,7 +99,7 @@ def _read_side(folder: Path, suffix: str, language: str) -> dict[str, _Entry]:
         try:
             recording, start, end = place.split() if place else (name, "", "")
             audio, seconds = recordings[recording], (float(start), float(end)) if place else None
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             cause = "needs a recording of wav.scp, a start and an end"
             raise InputError(f"{folder / 'segments'}{suffix}: {name} {cause}") from None
         side = Side(

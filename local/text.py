@@ -49,7 +49,7 @@ class SpokenText:
             raise InputError(f"{location}: has no rows below its header")
         self._rows = rows[: options.most_pairs or None]
         for number, texts in self._rows:
-            if not all(map(normalise, texts, self._languages)):
+            if not all(map(normalise, texts, self._languages, strict=True)):
                 raise InputError(f"{location}: line {number}: a sentence has no words to speak")
         if "ko" in self._languages:
             self._find_korean()

@@ -131,7 +131,7 @@ class ClustersToText(ClipRecipe[ClustersConfig]):
         mouths = MouthCorpus(self.at("mouths")) if self._encoder_class.sees else None
         store_sound(self.clips(), mouths, self.at("sound"), self.run.jobs)
 
-    def _viewings(self, for_teacher: bool) -> "Viewings":
+    def _viewings(self, for_teacher: bool) -> Viewings:
         from transmodal.recipes.lips.conditions import Viewings, possible
 
         encoder = self._teacher_class if for_teacher else self._encoder_class

@@ -1,7 +1,7 @@
 """What every recipe starts with: its config, its corpus, and a note of the corpus's files."""
 
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from transmodal import conf, registry
 from transmodal.config import load_config, validate
@@ -11,10 +11,8 @@ from transmodal.recipes.training import require_fairseq
 from transmodal.running import Run
 from transmodal.stages import Experiment, Stage
 
-C = TypeVar("C")
 
-
-class CorpusRecipe(Generic[C]):
+class CorpusRecipe[C]:
     schema: type[C]  # It has the key `corpus`, for the reader's options.
     config_folders: tuple[str, ...]  # Below conf/.
     reads: str  # The method by which a corpus lists what this recipe needs.

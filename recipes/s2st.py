@@ -1,7 +1,7 @@
 """Speech-to-speech translation: the speech stages, with a translator before the vocoder."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from transmodal import registry
 from transmodal.errors import InputError
@@ -17,10 +17,8 @@ from transmodal.speech.pairs import Pair
 from transmodal.speech.vocabulary import Vocabulary
 from transmodal.stages import Stage
 
-C = TypeVar("C", bound=TranslationConfig)
 
-
-class Translating(SpeechRecipe[C]):
+class Translating[C: TranslationConfig](SpeechRecipe[C]):
     """A subclass says which translators to train. The last goes into the bundle."""
 
     def check_config(self) -> None:

@@ -50,9 +50,7 @@ class TrainingSettings(Settings):
 
 def require_fairseq() -> None:
     if find_spec("fairseq") is None:
-        raise InputError(
-            "training needs fairseq: use ./run.sh, or install transmodal[train] on Python 3.11"
-        )
+        raise InputError("training needs fairseq: use ./run.sh, or install transmodal[train]")
 
 
 def _flags(values: Mapping[str, Any]) -> Iterator[str]:
@@ -156,7 +154,7 @@ class Training:
                 curves[part][update] = loss
         return curves
 
-    def weights(self) -> dict[str, "Tensor"]:
+    def weights(self) -> dict[str, Tensor]:
         from transmodal.pickles import network_weights, read_checkpoint
 
         def update(path: Path) -> int:
@@ -174,7 +172,7 @@ class Training:
                     weights[name] = weights[name].lerp(value, 1 / count)
         return weights
 
-    def best_weights(self) -> dict[str, "Tensor"]:
+    def best_weights(self) -> dict[str, Tensor]:
         """Those of the checkpoint with the least validation loss."""
         from transmodal.pickles import network_weights, read_checkpoint
 
@@ -191,7 +189,7 @@ def _logged_loss(line: str, name: str = "loss") -> tuple[str, int, float] | None
     return None
 
 
-def open_trainer(command: list[str]) -> "subprocess.Popen[str]":
+def open_trainer(command: list[str]) -> subprocess.Popen[str]:
     path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     return subprocess.Popen(
         command,

@@ -16,6 +16,7 @@ def assemble(target):
     for package, folder in [
         *mapping,
         ("benchmarks", "benchmarks"),
+        ("startup", "startup"),
         ("lab_parts", "examples/plugin/lab_parts"),
     ]:
         shutil.copytree(

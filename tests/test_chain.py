@@ -115,7 +115,9 @@ def network(examples):
 def test_each_component_learns_and_answers_its_input(network, examples):
     speech, images = ([each[name] for each in examples] for name in ("speech", "image"))
     assert network["asr"].give(speech, 3)[0] == network["captioner"].give(images)[0] == WORDS
-    assert all(map(torch.equal, network["retriever"].give(WORDS, images[::-1])[0], images))
+    assert all(
+        map(torch.equal, network["retriever"].give(WORDS, images[::-1])[0], images, strict=True)
+    )
     said, confidences = network["tts"].give(WORDS)
     assert network["asr"].give(said)[0] == WORDS and min(confidences) > -math.inf
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -52,7 +53,7 @@ def test_the_wheel_holds_every_file_under_one_name(tmp_path):
     packed = {
         name
         for name in zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
-        if ".dist-info/" not in name
+        if not re.search(r"\.(dist-info|data)/", name)
     }
     files = [path for path in (tree / "transmodal").rglob("*.*") if path.suffix != ".sh"]
     assert packed == {str(path.relative_to(tree)) for path in files}

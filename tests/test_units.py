@@ -123,7 +123,9 @@ def test_invariant_units_differ_less_between_voices(tmp_path):
             [units.tolist() for units, _ in quantiser.quantise(speak(t, voice) for t in texts[50:])]
             for voice in ("ko+m1", "ko+f2")
         )
-        distances.append(np.mean(list(map(Levenshtein.normalized_distance, man, woman))))
+        distances.append(
+            np.mean(list(map(Levenshtein.normalized_distance, man, woman, strict=True)))
+        )
     assert distances[1] < 0.8 * distances[0]
 
 

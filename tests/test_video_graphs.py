@@ -222,7 +222,7 @@ def test_pickled_arrays_are_read_and_nothing_is_run(tmp_path, protocol):
 
     arrays = [np.arange(6, dtype=">f4").reshape(2, 3).T, np.zeros((0, 4)), np.int64(3)]
     (path := tmp_path / "a.pkl").write_bytes(pickle.dumps({"a": arrays}, protocol))
-    assert all(map(np.array_equal, read_data(path)["a"], arrays))
+    assert all(map(np.array_equal, read_data(path)["a"], arrays, strict=True))
     for refused in (Hostile(), np.array([{}], object)):
         path.write_bytes(pickle.dumps(refused, protocol))
         with pytest.raises(InputError, match=r"a\.pkl"):

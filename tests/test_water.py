@@ -123,7 +123,7 @@ def test_it_forecasts(plant):
 def test_where_probes_say_nothing_it_does_no_worse_than_holding():
     rng, times = np.random.default_rng(0), 1_700_000_000 + HOUR * np.arange(24 * 200)
     walks = 500 + rng.normal(size=(4, len(times))).cumsum(axis=1)
-    series = Series(times, list(map(Column, ["x", "y", "z", "TOC"], walks)))
+    series = Series(times, list(map(Column, ["x", "y", "z", "TOC"], walks, strict=True)))
     exam = examined(fitted(series[:3400]), series, 3400)
     for sampling in ("daily", "weekly"):
         assert exam.scores(sampling).nmae_ratio <= 1.02 and 82 < exam.scores(sampling).coverage < 97

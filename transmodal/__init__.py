@@ -9,7 +9,7 @@ from transmodal.errors import InputError
 __all__ = ["InputError", "load"]
 
 
-def load(model: "str | os.PathLike[str]", **options: Any) -> Any:
+def load(model: str | os.PathLike[str], **options: Any) -> Any:
     """Open a bundle, from its folder or by its hub name, as the system that it holds.
 
     `cascade`, or `cascade:<Whisper model>`, is the baseline that needs no bundle.

@@ -23,7 +23,7 @@ class Bundle:
     config: dict[str, Any]
 
     @classmethod
-    def open(cls, folder_or_hub_name: str | Path) -> "Bundle":
+    def open(cls, folder_or_hub_name: str | Path) -> Bundle:
         name = str(folder_or_hub_name)
         could_be_on_hub = name.count("/") == 1 and not Path(name).parent.exists()
         if not Path(name).is_dir() and not could_be_on_hub:
@@ -44,7 +44,7 @@ def new_bundle(folder: Path, system: str, config: Mapping[str, Any]) -> Iterator
         yield partial
 
 
-def save_tensors(path: Path, tensors: Mapping[str, "Tensor"], **metadata: str) -> None:
+def save_tensors(path: Path, tensors: Mapping[str, Tensor], **metadata: str) -> None:
     from safetensors.torch import save
 
     # `save_file` would leave the file readable by its owner alone.
@@ -53,7 +53,7 @@ def save_tensors(path: Path, tensors: Mapping[str, "Tensor"], **metadata: str) -
         partial.write_bytes(data)
 
 
-def fill(module: "nn.Module", weights: Mapping[str, "Tensor"], source: object) -> None:
+def fill(module: nn.Module, weights: Mapping[str, Tensor], source: object) -> None:
     """Give `module` all its weights, or say why `source` cannot."""
     try:
         module.load_state_dict(weights)
@@ -62,7 +62,7 @@ def fill(module: "nn.Module", weights: Mapping[str, "Tensor"], source: object) -
         raise InputError(f"{source}: does not fit the model's config ({cause})") from error
 
 
-def load_tensors(path: Path, prefix: str = "") -> tuple[dict[str, "Tensor"], dict[str, str]]:
+def load_tensors(path: Path, prefix: str = "") -> tuple[dict[str, Tensor], dict[str, str]]:
     """Return the tensors whose names start with `prefix`, and the file's metadata."""
     from safetensors import SafetensorError, safe_open
 

@@ -4,12 +4,10 @@ import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from transmodal.errors import InputError
 from transmodal.files import read_text
-
-T = TypeVar("T")
 
 
 class Settings:
@@ -37,7 +35,7 @@ class Settings:
                 raise ValueError(f"{name} must be below 1")
 
 
-def validate(schema: type[T], values: Any, source: str) -> T:
+def validate[T](schema: type[T], values: Any, source: str) -> T:
     import pydantic
 
     try:
@@ -50,13 +48,13 @@ def validate(schema: type[T], values: Any, source: str) -> T:
         raise InputError(": ".join(filter(None, place))) from error
 
 
-def field_values(schema: type[T], holder: object) -> T:
+def field_values[T](schema: type[T], holder: object) -> T:
     """Build `schema` from the attributes of the same names on `holder`."""
     names = [field.name for field in dataclasses.fields(schema)]  # type: ignore[arg-type]
     return schema(**{name: getattr(holder, name) for name in names})
 
 
-def load_config(
+def load_config[T](
     schema: type[T],
     folders: Sequence[Path],
     corpus: str,

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from transmodal.errors import InputError
 from transmodal.files import read_json
 
-T = TypeVar("T")
 
-
-def _fetched(name: str, fetch: Callable[..., T], **options: Any) -> T:
+def _fetched[T](name: str, fetch: Callable[..., T], **options: Any) -> T:
     try:
         return fetch(name, **options)
     except Exception as error:  # The hub client raises its HTTP library's own errors too.

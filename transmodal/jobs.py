@@ -30,7 +30,7 @@ _SLURM_JOBS = 16  # Unless --nj says.
 
 
 class Jobs:
-    def __init__(self, run: "Run", experiment: Experiment) -> None:
+    def __init__(self, run: Run, experiment: Experiment) -> None:
         self._run, self._experiment = run, experiment
         self._count = run.nj or (_SLURM_JOBS if run.slurm else 1)
         self._logs = experiment.folder / "jobs"

@@ -4,13 +4,12 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from transmodal.errors import InputError
 from transmodal.files import atomic_file, require_version
 
 FORMAT_VERSION = 1
-T = TypeVar("T")
 
 
 def write_manifest(path: Path, rows: Iterable[Any]) -> None:
@@ -20,7 +19,7 @@ def write_manifest(path: Path, rows: Iterable[Any]) -> None:
             print(json.dumps(asdict(row), ensure_ascii=False), file=file)
 
 
-def read_manifest(path: Path, row_type: type[T]) -> Iterator[T]:
+def read_manifest[T](path: Path, row_type: type[T]) -> Iterator[T]:
     import pydantic
 
     adapter = pydantic.TypeAdapter(row_type)

@@ -28,7 +28,7 @@ _BLOCK_SAMPLES = 4 * SAMPLE_RATE
 MOST_HOURS = 24
 
 
-def open_media(path: Path) -> "InputContainer":
+def open_media(path: Path) -> InputContainer:
     import av
 
     _require_whole_file(path)
@@ -124,7 +124,7 @@ def _require_whole_file(path: Path) -> None:
             raise InputError(f"{path}: is truncated: {size} of {promised + 8} bytes are there")
 
 
-def _declared_seconds(container: "InputContainer", stream: "AudioStream") -> float:
+def _declared_seconds(container: InputContainer, stream: AudioStream) -> float:
     """The length that the header states; 0 where FFmpeg would only guess it from a bit rate."""
     name = container.format.name
     has_length_header = name != "mp3" or (stream.start_time or 0) > 0

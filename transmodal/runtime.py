@@ -11,22 +11,19 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from transmodal.errors import InputError
 
 if TYPE_CHECKING:
     import torch
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def pick_device(name: str | None = None) -> "torch.device":
+def pick_device(name: str | None = None) -> torch.device:
     import torch
 
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
@@ -55,7 +52,8 @@ def die_with_parent(by: signal.Signals = signal.SIGKILL) -> None:
 def collect_garbage_less() -> None:
     """A full collection walks all of PyTorch's objects: often during imports, and at exit."""
     gc.set_threshold(5000, 10, 1000)
-    atexit.register(gc.freeze)
+    # Frozen, Triton's bindings would print a long list of leaks.
+    atexit.register(lambda: sys.modules.get("triton") or gc.freeze())
 
 
 @contextmanager
@@ -73,7 +71,7 @@ def hiding(*packages: str) -> Iterator[None]:
             del sys.modules[name]
 
 
-def progress(items: Iterable[T] | None, title: str, total: int | None = None) -> Any:
+def progress[T](items: Iterable[T] | None, title: str, total: int | None = None) -> Any:
     """A bar on standard error that appears once work has lasted two seconds."""
     from tqdm import tqdm
 
@@ -81,7 +79,7 @@ def progress(items: Iterable[T] | None, title: str, total: int | None = None) ->
     return tqdm(items, title, total, delay=2, mininterval=interval, maxinterval=60, leave=False)
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """Map in order, reading only a little ahead of the consumer."""
     pending: deque[Future[R]] = deque()
     with ThreadPoolExecutor(threads) as pool:
@@ -93,7 +91,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iter
             yield pending.popleft().result()
 
 
-def on_each_core(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def on_each_core[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Give each of PyTorch's threads whole items, which beats sharing small ones among them."""
     import torch
 
@@ -107,7 +105,7 @@ def on_each_core(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         torch.set_num_threads(threads)
 
 
-def in_sorted_batches(
+def in_sorted_batches[T, R](
     work: Callable[[list[T]], Sequence[R]],
     items: Sequence[T],
     size: Callable[[T], int],
@@ -123,7 +121,7 @@ def in_sorted_batches(
     return [results[index] for index in range(len(items))]
 
 
-def in_groups(items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+def in_groups[T](items: Iterable[T], size: Callable[[T], int], budget: int) -> Iterator[list[T]]:
     """Gather a stream into lists that end as soon as their sizes reach `budget`."""
     group: list[T] = []
     total = 0

@@ -20,11 +20,11 @@ class Tokens:
         self._ids = {symbol: index for index, symbol in enumerate(symbols, UNKNOWN + 1)}
 
     @classmethod
-    def of_characters(cls, texts: Iterable[str]) -> "Tokens":
+    def of_characters(cls, texts: Iterable[str]) -> Tokens:
         return cls(sorted({each for text in texts for each in text.replace(" ", SPACE)}))
 
     @classmethod
-    def read_units(cls, path: Path) -> "Tokens":
+    def read_units(cls, path: Path) -> Tokens:
         """The `token id` lines of auto_avsr and CNVSRC."""
         by_id = {}
         for number, line in enumerate(read_text(path).splitlines(), 1):

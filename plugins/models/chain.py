@@ -23,7 +23,7 @@ class ChainModelConfig(FairseqDataclass, ChainShape):
 @register_model("multimodal_chain", dataclass=ChainModelConfig)
 class ChainModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: ChainModelConfig, task: Any) -> "ChainModel":
+    def build_model(cls, cfg: ChainModelConfig, task: Any) -> ChainModel:
         data = task.partitions
         network = ChainNetwork(field_values(ChainShape, cfg), data.characters, data.words)
         if cfg.init_weights:

@@ -22,7 +22,7 @@ class AvHubertConfig(FairseqDataclass, AvHubertShape):
 @register_model("av_hubert_encoder", dataclass=AvHubertConfig)
 class AvHubertModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: AvHubertConfig, task: Any) -> "AvHubertModel":
+    def build_model(cls, cfg: AvHubertConfig, task: Any) -> AvHubertModel:
         task.crop = cfg.crop
         return cls(AvHubert(field_values(AvHubertShape, cfg), task.corpus.count))
 
@@ -35,6 +35,6 @@ class ClusterLstmConfig(FairseqDataclass, LstmShape):
 @register_model("cluster_lstm", dataclass=ClusterLstmConfig)
 class ClusterLstmModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: ClusterLstmConfig, task: Any) -> "ClusterLstmModel":
+    def build_model(cls, cfg: ClusterLstmConfig, task: Any) -> ClusterLstmModel:
         shape, corpus = field_values(LstmShape, cfg), task.corpus
         return cls(ClusterTranslator(shape, corpus.count, len(corpus.tokens)))

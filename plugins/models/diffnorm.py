@@ -35,14 +35,14 @@ def _vae(cfg: Any, task: Any) -> UnitVae:
 @register_model("unit_vae", dataclass=UnitVaeConfig)
 class UnitVaeModel(UnitModel):
     @classmethod
-    def build_model(cls, cfg: UnitVaeConfig, task: Any) -> "UnitVaeModel":
+    def build_model(cls, cfg: UnitVaeConfig, task: Any) -> UnitVaeModel:
         return cls(_vae(cfg, task), task.corpus.vocabulary.kind)
 
 
 @register_model("unit_diffusion", dataclass=UnitDiffusionConfig)
 class UnitDiffusionModel(UnitModel):
     @classmethod
-    def build_model(cls, cfg: UnitDiffusionConfig, task: Any) -> "UnitDiffusionModel":
+    def build_model(cls, cfg: UnitDiffusionConfig, task: Any) -> UnitDiffusionModel:
         checkpoint = read_checkpoint(Path(cfg.vae))
         vae = _vae(SimpleNamespace(**checkpoint["cfg"]["model"]), task)
         fill(vae, network_weights(checkpoint), Path(cfg.vae))

@@ -34,7 +34,7 @@ class LipConformerConfig(FairseqDataclass, ReaderShape):
 @register_model("lip_conformer", dataclass=LipConformerConfig)
 class LipConformerModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: LipConformerConfig, task: Any) -> "LipConformerModel":
+    def build_model(cls, cfg: LipConformerConfig, task: Any) -> LipConformerModel:
         shape, spelling = field_values(ReaderShape, cfg), task.spelling
         network = LipNetwork(shape, len(spelling.tokens), len(spelling.phonemes))
         task.crop = shape.crop
@@ -55,5 +55,5 @@ class TextTransformerConfig(FairseqDataclass, LanguageModelShape):
 @register_model("text_transformer", dataclass=TextTransformerConfig)
 class TextTransformerModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: TextTransformerConfig, task: Any) -> "TextTransformerModel":
+    def build_model(cls, cfg: TextTransformerConfig, task: Any) -> TextTransformerModel:
         return cls(LanguageModel(field_values(LanguageModelShape, cfg), len(task.spelling.tokens)))

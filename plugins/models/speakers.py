@@ -27,7 +27,7 @@ class SpeakerClassifier(BaseFairseqModel):
         self.classes = nn.Parameter(0.1 * torch.randn(classes, shape.vector_width))
 
     @classmethod
-    def build_model(cls, cfg: EcapaConfig, task: Any) -> "SpeakerClassifier":
+    def build_model(cls, cfg: EcapaConfig, task: Any) -> SpeakerClassifier:
         return cls(field_values(EcapaShape, cfg), task.classes)
 
     def forward(self, waveforms: Tensor) -> Tensor:

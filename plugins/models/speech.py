@@ -46,7 +46,7 @@ class UnitTransformerConfig(FairseqDataclass, TranslatorShape):
 @register_model("unit_transformer", dataclass=UnitTransformerConfig)
 class UnitTransformer(UnitModel):
     @classmethod
-    def build_model(cls, cfg: UnitTransformerConfig, task: Any) -> "UnitTransformer":
+    def build_model(cls, cfg: UnitTransformerConfig, task: Any) -> UnitTransformer:
         vocabulary = task.lessons.vocabulary
         shape = field_values(TranslatorShape, cfg)
         shape.source_width = source_width(shape.source, task.corpus.centroids())
@@ -62,7 +62,7 @@ class VocoderModel(UnitModel):
     vocoder_class: ClassVar[type[Vocoder]]
 
     @classmethod
-    def build_model(cls, cfg: Any, task: Any) -> "VocoderModel":
+    def build_model(cls, cfg: Any, task: Any) -> VocoderModel:
         kind, shape = task.corpus.vocabulary.kind, field_values(cls.vocoder_class.Shape, cfg)
         return cls(cls.vocoder_class(shape, kind, task.voices.width), kind)
 

@@ -31,7 +31,7 @@ class FrameVaeConfig(FairseqDataclass, AutoencoderShape):
 @register_model("frame_vae", dataclass=FrameVaeConfig)
 class FrameVaeModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: FrameVaeConfig, task: Any) -> "FrameVaeModel":
+    def build_model(cls, cfg: FrameVaeConfig, task: Any) -> FrameVaeModel:
         from transmodal.video.autoencoder import Autoencoder, new_vae
 
         return cls(Autoencoder(new_vae(field_values(AutoencoderShape, cfg))))
@@ -45,7 +45,7 @@ class SgClipConfig(FairseqDataclass, SgClipShape, EncoderShape):
 @register_model("sgclip", dataclass=SgClipConfig)
 class SgClipModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: SgClipConfig, task: Any) -> "SgClipModel":
+    def build_model(cls, cfg: SgClipConfig, task: Any) -> SgClipModel:
         from transmodal.video.sgclip import SgClip
 
         shapes, store = (
@@ -63,7 +63,7 @@ class LayoutPlannerConfig(FairseqDataclass, PlannerShape):
 @register_model("layout_planner", dataclass=LayoutPlannerConfig)
 class LayoutPlannerModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: LayoutPlannerConfig, task: Any) -> "LayoutPlannerModel":
+    def build_model(cls, cfg: LayoutPlannerConfig, task: Any) -> LayoutPlannerModel:
         from transmodal.video.planner import Planner
 
         shape, store = field_values(PlannerShape, cfg), task.store
@@ -78,7 +78,7 @@ class VideoUnetConfig(FairseqDataclass, UnetShape, EncoderShape):
 @register_model("video_unet", dataclass=VideoUnetConfig)
 class VideoUnetModel(LossesModel):
     @classmethod
-    def build_model(cls, cfg: VideoUnetConfig, task: Any) -> "VideoUnetModel":
+    def build_model(cls, cfg: VideoUnetConfig, task: Any) -> VideoUnetModel:
         from transmodal.video.denoiser import Denoiser, new_unet
 
         shape, graphs = field_values(UnetShape, cfg), field_values(EncoderShape, cfg)

@@ -23,7 +23,7 @@ class NoiseMlpModel(BaseFairseqModel):
         self.network = network
 
     @classmethod
-    def build_model(cls, cfg: NoiseMlpConfig, task: Any) -> "NoiseMlpModel":
+    def build_model(cls, cfg: NoiseMlpConfig, task: Any) -> NoiseMlpModel:
         return cls(NoiseNetwork(task.examples["features"].shape[1], cfg.width))
 
     def forward(self, features: Tensor) -> Tensor:

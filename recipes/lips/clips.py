@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from transmodal.config import Settings
 from transmodal.errors import InputError
@@ -31,10 +31,7 @@ class ClipConfig(Settings):
         self.require_fraction("max_bad_clips")
 
 
-C = TypeVar("C", bound=ClipConfig)
-
-
-class ClipRecipe(CorpusRecipe[C]):
+class ClipRecipe[C: ClipConfig](CorpusRecipe[C]):
     reads = "clips"
     corpus: ClipCorpus
 

@@ -1,6 +1,6 @@
 """The two stages that every speech recipe starts with: from a corpus to decoded recordings."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from transmodal.manifest import read_manifest, write_manifest
 from transmodal.recipes.corpus import CorpusRecipe
@@ -9,10 +9,8 @@ from transmodal.speech.audio_corpus import store_audio
 from transmodal.speech.pairs import Pair, PairCorpus, complete_splits, unpaired
 from transmodal.stages import Stage
 
-C = TypeVar("C", bound=AudioConfig)
 
-
-class AudioRecipe(CorpusRecipe[C]):
+class AudioRecipe[C: AudioConfig](CorpusRecipe[C]):
     reads = "pairs"
     corpus: PairCorpus
 

@@ -5,7 +5,6 @@ import shutil
 from dataclasses import asdict
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
 
 from transmodal import registry
 from transmodal.bundle import Bundle, fill
@@ -30,12 +29,10 @@ from transmodal.speech.waveform import WaveformVocoder
 from transmodal.stages import Stage
 from transmodal.units.quantiser import Quantiser, train_codebook
 
-C = TypeVar("C", bound=SpeechConfig)
-
 _CAUTIOUS_RATE = 2e-4  # HiFi-GAN's, and safe for the others.
 
 
-class SpeechRecipe(AudioRecipe[C]):
+class SpeechRecipe[C: SpeechConfig](AudioRecipe[C]):
     """A subclass chooses the pairs, and may train a translator before the vocoder."""
 
     @cached_property

@@ -33,7 +33,7 @@ class TranslatorTraining:
     seed: int
     run: Run
     earlier: Parts | None = None
-    teacher: "TranslatorTraining | None" = None  # Without one, distilling trains its own.
+    teacher: TranslatorTraining | None = None  # Without one, distilling trains its own.
 
     @property
     def training(self) -> Training:

@@ -52,7 +52,7 @@ def generated(system: VideoGenerator, graphs: Sequence[Graph], frames: int) -> l
 
 
 def _adherence(clips: Sequence[Pixels] | Pixels, graphs: Sequence[Graph]) -> Score:
-    return percent(list(map(detector.adherence, clips, graphs)))
+    return percent(list(map(detector.adherence, clips, graphs, strict=True)))
 
 
 def _with_other_relations(graph: Graph, known: Sequence[str]) -> Graph:

@@ -165,7 +165,7 @@ class GraphToVideo(CorpusRecipe[VideoConfig]):
         write_json(self.at("autoencoder", "vae.json"), hub.diffusers_config(network.vae))
         save_tensors(self._weights("autoencoder"), network.cpu().state_dict())
 
-    def _autoencoder(self) -> "Autoencoder":
+    def _autoencoder(self) -> Autoencoder:
         from diffusers import AutoencoderKL
 
         from transmodal.video.autoencoder import Autoencoder
@@ -190,7 +190,7 @@ class GraphToVideo(CorpusRecipe[VideoConfig]):
         )
 
     @cached_property
-    def _store(self) -> "Store":
+    def _store(self) -> Store:
         from transmodal.video.store import Store
 
         return Store(self.at("latents"))

@@ -21,7 +21,7 @@ def _load(arguments: Namespace) -> Any:
     return load(arguments.model, **{name: each for name, each in given.items() if each is not None})
 
 
-def _print_outcomes(outcomes: "Iterable[Outcome]") -> int:
+def _print_outcomes(outcomes: Iterable[Outcome]) -> int:
     status = 0
     for outcome in outcomes:
         if isinstance(outcome, InputError):
@@ -34,7 +34,7 @@ def _print_outcomes(outcomes: "Iterable[Outcome]") -> int:
 
 def _batch_command(
     parser: ArgumentParser,
-    work: "Callable[[Batch, Namespace], Iterable[Outcome]]",
+    work: Callable[[Batch, Namespace], Iterable[Outcome]],
     speaks: bool = True,
 ) -> Action:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="IN")

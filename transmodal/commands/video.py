@@ -42,7 +42,7 @@ def _run(given: Namespace) -> None:
         raise InputError(f"{output}: the name must end in .mp4")
     if output.exists() and not given.overwrite:
         raise InputError(f"{output}: already exists; --overwrite replaces it")
-    with hiding("transformers", "peft", "numba", "scipy", "pandas", "sklearn"):
+    with hiding("transformers", "peft", "triton", "numba", "scipy", "pandas", "sklearn"):
         from transmodal.video.system import VideoGenerator
 
     system = VideoGenerator(bundle, given.device, steps=given.steps, guidance=given.guidance)

@@ -31,7 +31,7 @@ def _add_tables(parser: ArgumentParser) -> None:
     add("--site", help="which one to take, if a column names several")
 
 
-def _dialect(given: Namespace) -> "Dialect":
+def _dialect(given: Namespace) -> Dialect:
     from transmodal.water.tables import Dialect
 
     return Dialect(given.date_order, given.decimal, given.site)
@@ -43,7 +43,7 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in next(csv.reader([text]), []) if name.strip()]
 
 
-def _sensor(model: str) -> "SoftSensor":
+def _sensor(model: str) -> SoftSensor:
     from transmodal.bundle import Bundle
     from transmodal.water.sensor import open_sensor
 

@@ -128,7 +128,7 @@ class _Aligner:
         silences = np.flatnonzero(each.states == _SILENCE)
         starts = np.searchsorted(path, silences[:-1] + 1) / each.rate
         ends = np.searchsorted(path, silences[1:]) / each.rate
-        return tuple(map(Span, starts.tolist(), ends.tolist(), each.words))
+        return tuple(map(Span, starts.tolist(), ends.tolist(), each.words, strict=True))
 
 
 def _flat_start(activity: Floats, classes: Integers) -> Integers:

@@ -47,7 +47,7 @@ class TokenWriter(nn.Module):
 
     def stepper(
         self, batch: int, beam: int, states: Tensor | None = None, valid: Tensor | None = None
-    ) -> "_Stepper":
+    ) -> _Stepper:
         return _Stepper(self, batch, beam, self.memories(states, valid))
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +16,6 @@ from transmodal.lips.measures import moving_average
 from transmodal.lips.settings import CROP
 from transmodal.pictures import FRAME_RATE, WHOLE, Pixels, stated_seconds, stream_frames
 from transmodal.runtime import progress
-
-T = TypeVar("T")
-R = TypeVar("R")
-
 
 # The nose, the corners of the eyes and those of the mouth, on a mean face in a 256-pixel square.
 _ANCHORS = [28, 33, 36, 39, 42, 45, 48, 54]
@@ -42,7 +37,7 @@ class Track:
     visible: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, landmarks: Points) -> "Track":
+    def of(cls, landmarks: Points) -> Track:
         points = landmarks @ np.array([1, 1j])
         is_seen = ~np.isnan(points[:, 0])
         points = points[is_seen]
@@ -114,16 +109,16 @@ def read_mouths(
     return np.stack(crops)
 
 
-def _caught(work: Callable[[T], R], item: T) -> R | InputError:
+def _caught[T, R](work: Callable[[T], R], item: T) -> R | InputError:
     try:
         return work(item)
     except InputError as error:
         return error
 
 
-def in_processes(
+def in_processes[T, R](
     work: Callable[[T], R], items: Iterable[T], jobs: int
-) -> Generator[R | InputError, None, None]:
+) -> Generator[R | InputError]:
     """Map in order, with each bad item's error in its place. dlib cannot share one process."""
     from joblib import Parallel, delayed
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -16,8 +15,6 @@ from transmodal.lips.settings import LanguageModelShape, ReaderShape, SearchSett
 from transmodal.nn.packed import pack
 from transmodal.tokens import Tokens
 
-D = TypeVar("D")
-M = TypeVar("M", bound=torch.nn.Module)
 SYSTEM = "lipread"
 READER_FILE, LANGUAGE_MODEL_FILE = "reader.safetensors", "language_model.safetensors"
 _HEADER = ("format_version", "system")
@@ -46,14 +43,14 @@ class Description(Settings):
                 save_tensors(partial / LANGUAGE_MODEL_FILE, language_model)
 
 
-def described(bundle: Bundle, schema: type[D], system: str) -> D:
+def described[D](bundle: Bundle, schema: type[D], system: str) -> D:
     if bundle.config.get("system") != system:
         raise InputError(f"{bundle.folder}: is a {bundle.config.get('system')} model, not {system}")
     values = {name: each for name, each in bundle.config.items() if name not in _HEADER}
     return validate(schema, values, str(bundle.folder / CONFIG_FILE))
 
 
-def loaded(network: M, path: Path, device: torch.device) -> M:
+def loaded[M: torch.nn.Module](network: M, path: Path, device: torch.device) -> M:
     fill(network, load_tensors(path)[0], path)
     pack(network.to(device).eval())
     return network

@@ -49,7 +49,7 @@ class Videos:
         work = partial(track_face, cache=Path(cache) if cache else None)
         self.tracks = in_processes(work, self.paths, jobs or min(cores(), len(self.paths)) or 1)
 
-    def __enter__(self) -> "Videos":
+    def __enter__(self) -> Videos:
         return self
 
     def __exit__(self, *_: object) -> None:

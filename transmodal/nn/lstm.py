@@ -49,7 +49,7 @@ class AttentionalWriter(nn.Module):
         outputs, _ = self.decoder(self.dropout(self.token_embedding(previous)))
         return self.attend(outputs, states, valid)
 
-    def stepper(self, batch: int, beam: int, states: Tensor, valid: Tensor) -> "_Stepper":
+    def stepper(self, batch: int, beam: int, states: Tensor, valid: Tensor) -> _Stepper:
         return _Stepper(self, beam, states, valid)
 
 

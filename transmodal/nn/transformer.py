@@ -93,7 +93,7 @@ class Batch:
         padded = x.new_zeros(self._valid.numel(), x.shape[2]).index_copy_(0, self._places, x[0])
         return padded.view(*self._valid.shape, -1)
 
-    def memory(self, block: "Block", states: Tensor, source: "Batch") -> Recall:
+    def memory(self, block: Block, states: Tensor, source: Batch) -> Recall:
         """What `block` attends to: `states`, as `source` packed them."""
         if self._places is None:
             return block.remember(states, source._valid)

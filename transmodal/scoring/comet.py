@@ -1,4 +1,4 @@
-"""COMET, through its own library. That needs NumPy 1, so it runs in another process."""
+"""COMET, through its own library. That needs transformers 4, so it runs in another process."""
 
 import os
 import subprocess
@@ -15,11 +15,13 @@ from transmodal.scoring.metrics import Counts, Metric
 from transmodal.side_environment import side_python
 
 _LIBRARY = "unbabel-comet==2.2.7"
+# Its own pins of NumPy and protobuf do not run on Python 3.14.
+_NEEDS = ("entmax", "pandas", "pytorch-lightning", "torchmetrics", "transformers<5")
 _CHECKPOINT = "checkpoints/model.ckpt"
 
 
 def comet_python() -> Path:
-    return side_python("comet", [_LIBRARY, "setuptools<81"])  # It imports pkg_resources.
+    return side_python("comet", _LIBRARY, _NEEDS)
 
 
 class Comet(Metric):

@@ -3,14 +3,11 @@
 import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from transmodal import registry
 from transmodal.errors import InputError
 from transmodal.files import read_text, write_text
 from transmodal.scoring.bootstrap import Score, score
-
-T = TypeVar("T")
 
 _ENGLISH_RECOGNISER = "wav2vec2:facebook/wav2vec2-base-960h"
 _OTHER_RECOGNISER = "whisper:openai/whisper-small"
@@ -100,7 +97,7 @@ def _heard(folder: Path, truth: Mapping[str, str], language: str, recogniser: st
     return transcribe_files(load_recogniser(recogniser), paths, language)
 
 
-def _in_order(
+def _in_order[T](
     path: Path, found: Mapping[str, T], truth: Mapping[str, object], what: str
 ) -> list[T]:
     if missing := [name for name in truth if name not in found]:

@@ -44,7 +44,7 @@ class SpeakerSimilarity(Metric):
         return f"cosine|model:{self.model}"
 
 
-def _speech(path: Path) -> "Waveform":
+def _speech(path: Path) -> Waveform:
     from transmodal.media import stream_audio
     from transmodal.pauses import trim
     from transmodal.speakers.base import HEARD_SAMPLES
@@ -60,7 +60,7 @@ class Supervectors:
     means of a Gaussian mixture (Campbell, Sturim and Reynolds, 2006). It needs no speaker labels.
     """
 
-    def __init__(self, background: Sequence["Waveform"]) -> None:
+    def __init__(self, background: Sequence[Waveform]) -> None:
         from sklearn.mixture import GaussianMixture
 
         frames = np.concatenate([self._frames(samples) for samples in background])
@@ -69,7 +69,7 @@ class Supervectors:
         self._mixture.fit(frames)
 
     @staticmethod
-    def _frames(samples: "Waveform") -> NDArray[np.float64]:
+    def _frames(samples: Waveform) -> NDArray[np.float64]:
         import torch
 
         from transmodal.nn.spectra import cepstra
@@ -77,7 +77,7 @@ class Supervectors:
         frames = cepstra(torch.from_numpy(samples), _CEPSTRA).T.double().numpy()
         return frames[frames[:, 0] >= np.percentile(frames[:, 0], 30), 1:]  # Speech, at any level.
 
-    def embed(self, samples: "Waveform") -> NDArray[np.float64]:
+    def embed(self, samples: Waveform) -> NDArray[np.float64]:
         mixture, frames = self._mixture, self._frames(samples)
         shares = mixture.predict_proba(frames)
         counts = shares.sum(axis=0)[:, None]

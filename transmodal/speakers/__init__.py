@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from transmodal.speakers.base import SpeakerEncoder
 
 
-def load_speaker_encoder(name: str) -> "SpeakerEncoder":
+def load_speaker_encoder(name: str) -> SpeakerEncoder:
     """`name` is KIND or KIND:MODEL."""
     kind, _, model = name.partition(":")
     encoder: SpeakerEncoder = registry.get("speakers", kind)(model).eval()

@@ -3,7 +3,6 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from torch import Tensor
@@ -24,20 +23,10 @@ _SHORTEST = SAMPLE_RATE // 10  # The network's padding needs a few frames to mir
 
 def speechbrain_classes() -> tuple[Any, Any]:
     """Its filterbank and ECAPA-TDNN."""
-    # SpeechBrain imports torchaudio, which neither needs, and whose PyPI build does not load
-    # beside a CPU-only PyTorch.
-    placeholder = ModuleType("torchaudio")
-    try:
-        import torchaudio  # noqa: F401
-    except OSError:
-        sys.modules["torchaudio"] = placeholder
-    try:
-        from speechbrain.lobes.features import Fbank
-        from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
-        from speechbrain.utils.importutils import DeprecatedModuleRedirect
-    finally:
-        if sys.modules.get("torchaudio") is placeholder:
-            del sys.modules["torchaudio"]
+    from speechbrain.lobes.features import Fbank
+    from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
+    from speechbrain.utils.importutils import DeprecatedModuleRedirect
+
     # Its redirects from old module names raise in any library that looks through sys.modules.
     for name, module in list(sys.modules.items()):
         if type(module) is DeprecatedModuleRedirect:

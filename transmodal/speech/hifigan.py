@@ -103,7 +103,7 @@ class HifiGanVocoder(WaveformVocoder):
         samples: Tensor = self.last(functional.leaky_relu(x, _LAST_SLOPE))[:, 0].tanh()
         return samples
 
-    def for_inference(self, bfloat16: bool = False) -> "HifiGanVocoder":
+    def for_inference(self, bfloat16: bool = False) -> HifiGanVocoder:
         fast_convolutions.replace_weight_normed(self)
         if bfloat16:  # The last layer stays exact, or samples would have only eight bits.
             for part in (self.upsamplers, self.residuals):

@@ -64,7 +64,7 @@ class UnitNetwork(nn.Module):
                 embedding.weight[FIRST_UNIT : self.vocabulary.mask] = points
 
     @torch.no_grad()
-    def start_from(self, earlier: "UnitNetwork") -> None:
+    def start_from(self, earlier: UnitNetwork) -> None:
         """Take another translator's weights; the tags of added languages keep their fresh ones."""
         state = self.state_dict()
         for name, weight in earlier.state_dict().items():

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import Tensor, nn
 
@@ -24,7 +24,6 @@ from transmodal.units.quantiser import Quantiser
 from transmodal.units.sequences import UnitKind
 
 SYSTEM = "s2st"
-M = TypeVar("M", bound=nn.Module)
 
 
 @dataclass
@@ -43,7 +42,7 @@ class Description(Settings):
     decoding: DecodingSettings = field(default_factory=DecodingSettings)
 
     @classmethod
-    def of_units(cls, kind: UnitKind) -> "Description":
+    def of_units(cls, kind: UnitKind) -> Description:
         """For a codebook alone, whose speech is in an undetermined language."""
         return cls(Vocabulary(kind, ("und",)), [], None, None, {}, Cutter(1.0, 20.0), 5, "none")
 
@@ -97,7 +96,7 @@ class Parts:
         self.kind.require_same(UnitKind.from_json(metadata["units"]), path)
         return tensors
 
-    def _filled(self, module: M, part: str) -> M:
+    def _filled[M: nn.Module](self, module: M, part: str) -> M:
         fill(module, self.tensors(part), self.folder / f"{part}.safetensors")
         return module.eval()
 

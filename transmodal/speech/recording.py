@@ -49,7 +49,7 @@ class UnitRecording(Settings):
         write_text(path, json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}) + "\n")
 
     @classmethod
-    def load(cls, path: Path) -> "UnitRecording":
+    def load(cls, path: Path) -> UnitRecording:
         stored = read_versioned(path, FORMAT_VERSION)
         del stored["format_version"]
         recording = validate(cls, stored, str(path))

@@ -44,7 +44,7 @@ class Vocabulary:
         tags = [f"[{language}]" for language in self.languages]
         return [*("+".join(map(str, run)) for run in self._runs), "<mask>", *tags]
 
-    def sounds(self, centroids: "Tensor") -> "Tensor":
+    def sounds(self, centroids: Tensor) -> Tensor:
         """The units' centroids, followed by the mean one of each piece."""
         import torch
 

@@ -28,7 +28,7 @@ class Vocoder(nn.Module):
     def start_from_codebook(self, centroids: Tensor) -> None:
         """Called before a new training, for a vocoder that can use what its units sound like."""
 
-    def for_inference(self, bfloat16: bool = False) -> "Vocoder":
+    def for_inference(self, bfloat16: bool = False) -> Vocoder:
         """Called once the weights are final, to lay them out for speed."""
         pack(self)
         if bfloat16:

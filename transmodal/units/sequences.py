@@ -22,7 +22,7 @@ class UnitKind:
         form = "collapsed" if self.collapsed else "uncollapsed"
         return f"{form} units of codebook {self.fingerprint}"
 
-    def require_same(self, other: "UnitKind", source: object) -> None:
+    def require_same(self, other: UnitKind, source: object) -> None:
         if other != self:
             raise InputError(f"{source}: mismatched codebook: made for {other}, not for {self}")
 
@@ -30,7 +30,7 @@ class UnitKind:
         return json.dumps(asdict(self))
 
     @classmethod
-    def from_json(cls, text: str) -> "UnitKind":
+    def from_json(cls, text: str) -> UnitKind:
         return cls(**json.loads(text))
 
 

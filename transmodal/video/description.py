@@ -40,7 +40,7 @@ class Description:
     unet: dict[str, Any]
 
     @classmethod
-    def of(cls, bundle: Bundle) -> "Description":
+    def of(cls, bundle: Bundle) -> Description:
         if (system := bundle.config.get("system")) != "video":
             raise InputError(f"{bundle.folder}: is a {system} model, which makes no video")
         return validate(cls, bundle.config.get("video"), str(bundle.folder / CONFIG_FILE))

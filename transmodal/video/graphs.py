@@ -37,7 +37,7 @@ class Graph:
     boxes: Mapping[int, Mapping[int, Box]] = field(default_factory=dict)  # By object and frame.
     source: str = "the graph"
 
-    def retimed(self, factor: float) -> "Graph":
+    def retimed(self, factor: float) -> Graph:
         """For a video with `factor` times as many frames."""
         frames = {round(each.frame * factor): each for each in self.scenes}
         scenes = tuple(Scene(at, each.triplets, each.visible) for at, each in frames.items())

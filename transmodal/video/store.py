@@ -42,8 +42,8 @@ def fill_store(
     folder: Path,
     videos: Sequence[Video],
     clip: ClipShape,
-    autoencoder: "Autoencoder",
-    image_encoder: "ImageEncoder",
+    autoencoder: Autoencoder,
+    image_encoder: ImageEncoder,
     jobs: int,
 ) -> None:
     vocabulary = Vocabulary.of(each.graph for each in videos)

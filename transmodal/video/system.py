@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,7 +27,6 @@ from transmodal.video.settings import Sampling
 from transmodal.video.sgclip import SgClip
 from transmodal.video.windows import Window, Windows
 
-M = TypeVar("M", bound=nn.Module)
 Picture = str | os.PathLike[str] | Pixels
 
 
@@ -54,7 +53,7 @@ class VideoGenerator:
             )
             self.planner = self._filled(planner, "planner")
 
-    def _filled(self, network: M, name: str) -> M:
+    def _filled[M: nn.Module](self, network: M, name: str) -> M:
         path = self._folder / f"{name}.safetensors"
         fill(network, load_tensors(path)[0], path)
         return network.eval().requires_grad_(False).to(self._device)

@@ -14,7 +14,7 @@ class Vocabulary:
     relations: list[str]
 
     @classmethod
-    def of(cls, graphs: Iterable[Graph]) -> "Vocabulary":
+    def of(cls, graphs: Iterable[Graph]) -> Vocabulary:
         words: set[str] = set()
         relations: set[str] = set()
         for graph in graphs:

@@ -19,7 +19,7 @@ class Window(NamedTuple):
     boxes: NDArray[np.float32]  # [frame, object, 4], NaN where not known.
 
     @classmethod
-    def of(cls, graph: Graph, vocabulary: Vocabulary, start: int, length: int) -> "Window":
+    def of(cls, graph: Graph, vocabulary: Vocabulary, start: int, length: int) -> Window:
         count, frames = len(graph.objects), np.arange(start, start + length)
         ids = [
             [1 + vocabulary.words.index(word) for word in each.split()] for each in graph.objects
@@ -57,6 +57,6 @@ class Windows(NamedTuple):
     boxes: Tensor
 
     @classmethod
-    def of(cls, windows: Sequence[Window], device: torch.device | None = None) -> "Windows":
+    def of(cls, windows: Sequence[Window], device: torch.device | None = None) -> Windows:
         parts = zip(zip(*windows, strict=True), (0, 0, 0, np.nan), strict=True)
         return cls(*(torch.as_tensor(_stacked(*each), device=device) for each in parts))

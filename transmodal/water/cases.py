@@ -24,10 +24,10 @@ class References:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, rows: slice | Mask | Seconds) -> "References":
+    def __getitem__(self, rows: slice | Mask | Seconds) -> References:
         return References(self.times[rows], self.values[rows], self.basis[rows])
 
-    def __add__(self, later: "References") -> "References":
+    def __add__(self, later: References) -> References:
         pairs = zip(vars(self).values(), vars(later).values(), strict=True)
         return References(*map(np.concatenate, pairs))
 
@@ -47,7 +47,7 @@ class Cases:
     anchor: Seconds
 
     @classmethod
-    def of(cls, times: Seconds, basis: Floats, references: References, known: Seconds) -> "Cases":
+    def of(cls, times: Seconds, basis: Floats, references: References, known: Seconds) -> Cases:
         """`known` is the latest sampling time whose result each case may use."""
         # A usual value long ago stands in until the first real sample.
         usual = References(np.array([_LONG_AGO]), np.zeros(1), np.zeros((1, basis.shape[1])))

@@ -112,7 +112,7 @@ def study(series: Series, targets: Sequence[str], settings: FitSettings) -> Stud
     inputs = [Input.learn(series.times, each) for each in read]
     is_read = np.any([~np.isnan(in_standard_unit(each)) for each in read or columns], axis=0)
     probes = probe_features(inputs, series)
-    learned = list(map(Target.learn, targets, columns))
+    learned = list(map(Target.learn, targets, columns, strict=True))
     labels = [_labels(series, each, probes, is_read, horizon) for each in learned]
     import torch  # noqa: F401  # So that the limit below covers its threads too.
 

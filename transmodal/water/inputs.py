@@ -33,7 +33,7 @@ class Input:
     stuck_seconds: float
 
     @classmethod
-    def learn(cls, times: Seconds, column: Column) -> "Input":
+    def learn(cls, times: Seconds, column: Column) -> Input:
         probe, values = probe_of(column), in_standard_unit(column)
         low, high = probe.limits if probe else (-np.inf, np.inf)
         real = (values >= low) & (values <= high)

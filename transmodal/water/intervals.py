@@ -49,7 +49,7 @@ class Intervals:
     scale: float
 
     @classmethod
-    def fit(cls, signs: Floats, errors: Floats, days: int) -> "Intervals":
+    def fit(cls, signs: Floats, errors: Floats, days: int) -> Intervals:
         usual = np.ma.median(np.ma.masked_invalid(signs), axis=0).filled(0)
         usual = np.where(usual > 1e-6, usual, np.inf)  # A sign that is usually absent is ignored.
         # Errors within a day go together, so days count as the observations.

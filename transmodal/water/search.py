@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +32,6 @@ from transmodal.water.trend import (
     error_ratio,
 )
 
-S = TypeVar("S", TrendSettings, NoiseSettings)
-
 _FIRST_FOLD, _FOLDS = 0.4, 4
 _CASES_PER_SCHEDULE = 500
 _REMEMBERED = 30
@@ -50,7 +48,7 @@ _NOISE_RANGES = {"width": (16, 64), "weight_decay": (0.03, 10)}
 _NOISE_SHARE = 0.2  # Of the trials and the time.
 
 
-def _optimise(
+def _optimise[S: (TrendSettings, NoiseSettings)](
     default: S,
     ranges: Mapping[str, tuple[float, float]],
     error: Callable[[S], float],
@@ -107,7 +105,7 @@ class Search:
         self._target, self._labels, self._seed = target, labels, seed
         usable = np.flatnonzero(labels.has_readings)
         starts = usable[(np.linspace(_FIRST_FOLD, 1, _FOLDS + 1)[:-1] * len(usable)).astype(int)]
-        self._folds = list(map(range, starts, [*starts[1:], len(labels)]))
+        self._folds = list(map(range, starts, [*starts[1:], len(labels)], strict=True))
         self._lessons = [Lessons(labels, fold.start, seed) for fold in self._folds]
         self._exercises = [
             labels.exercises(fold, (*SCHEDULES, UNSAMPLED), _CASES_PER_SCHEDULE, seed)

@@ -110,7 +110,7 @@ class SoftSensor:
                 flags[rows] += f"; {each.name} {fault}"
         return [each[2:] for each in flags]
 
-    def only(self, model: TargetModel) -> "SoftSensor":
+    def only(self, model: TargetModel) -> SoftSensor:
         return replace(self, targets=[model])
 
 

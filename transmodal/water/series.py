@@ -53,7 +53,7 @@ class Series:
     @classmethod
     def gathered(
         cls, times: Seconds, columns: Iterable[Column], utc_offset: int | None, source: str
-    ) -> "Series":
+    ) -> Series:
         """Sort the rows. Those of one time become one, with the median of values that differ."""
         unique, place = np.unique(times, return_inverse=True)
 
@@ -71,7 +71,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, rows: slice | Mask) -> "Series":
+    def __getitem__(self, rows: slice | Mask) -> Series:
         columns = [replace(each, values=each.values[rows]) for each in self.columns]
         return replace(self, times=self.times[rows], columns=columns)
 
@@ -93,12 +93,12 @@ class Series:
             raise InputError(f"{self.source}: has no column {name}; it has {names[:300]}")
         return found
 
-    def with_values(self, name: str, values: Floats) -> "Series":
+    def with_values(self, name: str, values: Floats) -> Series:
         old = self.column(name)
         columns = [replace(old, values=values) if each is old else each for each in self.columns]
         return replace(self, columns=columns)
 
-    def with_units_in_names(self) -> "Series":
+    def with_units_in_names(self) -> Series:
         columns = [
             Column(f"{each.name} ({each.unit})", each.values) if each.unit else each
             for each in self.columns

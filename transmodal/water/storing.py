@@ -2,15 +2,14 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from transmodal.errors import InputError
-
-T = TypeVar("T")
 
 
 def taken_apart(value: Any) -> tuple[Any, bytes]:
@@ -32,10 +31,10 @@ def taken_apart(value: Any) -> tuple[Any, bytes]:
     return plain(value, ""), save(arrays)
 
 
-def restore(kind: type[T], rest: Any, path: Path) -> T:
+def restore[T](kind: type[T], rest: Any, path: Path) -> T:
     def built(wanted: Any, part: Any) -> Any:
         origin, inner = get_origin(wanted), get_args(wanted)
-        if origin is np.ndarray:
+        if origin is NDArray:
             return arrays[part]
         if origin is dict:
             return {key: built(inner[1], each) for key, each in part.items()}

@@ -22,7 +22,7 @@ class Target:
     repeats: bool  # Whether an analyser's value is logged again until its next one.
 
     @classmethod
-    def learn(cls, name: str, column: Column) -> "Target":
+    def learn(cls, name: str, column: Column) -> Target:
         filled = ~np.isnan(column.values)
         values = column.values[filled]
         centre = float(np.median(values))

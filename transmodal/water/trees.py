@@ -27,7 +27,7 @@ class Trees:
     value: Floats  # A split's threshold, or a leaf's output.
 
     @classmethod
-    def of(cls, booster: Any, scale: float) -> "Trees":
+    def of(cls, booster: Any, scale: float) -> Trees:
         def nodes(node: dict[str, Any]) -> list[tuple[int, float]]:
             if "leaf_value" in node:
                 return [(_LEAF, scale * node["leaf_value"])]

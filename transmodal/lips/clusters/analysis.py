@@ -47,7 +47,7 @@ class Usage:
     ending: list[int]
 
     @classmethod
-    def of(cls, collapsed: Iterable[Integers], count: int) -> "Usage":
+    def of(cls, collapsed: Iterable[Integers], count: int) -> Usage:
         uses, firsts, lasts = np.zeros((3, count), int)
         for sequence in collapsed:
             uses[np.unique(sequence)] += 1

@@ -15,7 +15,7 @@ class Limit:
     high: float = math.inf
 
     @classmethod
-    def parse(cls, text: str) -> "Limit":
+    def parse(cls, text: str) -> Limit:
         """From NAME=HIGH, NAME=LOW:HIGH or NAME=LOW:."""
         name, _, span = text.rpartition("=")
         low, _, high = span.rpartition(":")

@@ -51,7 +51,7 @@ class Database:
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path, create: bool = False) -> Iterator["Database"]:
+    def open(cls, path: Path, create: bool = False) -> Iterator[Database]:
         if not (create or path.is_file()):
             raise InputError(f"{path}: no such file")
         connection = None

@@ -24,7 +24,7 @@ class Message(BaseModel):
     health: dict[str, Any] | None = None
 
     @classmethod
-    def parse(cls, payload: bytes, needs_time: bool) -> "Message":
+    def parse(cls, payload: bytes, needs_time: bool) -> Message:
         if len(payload) > MOST_BYTES:
             raise InputError(f"is over {MOST_BYTES >> 10} kB")
         try:

@@ -91,7 +91,7 @@ def find_layout(sheet: Rows, source: str) -> Layout | None:
 def _clock_columns(header: list[str], rows: Rows, dates: int) -> list[int]:
     """Those that complete the date: a time of day, a zone, or both."""
 
-    def mostly(column: int, test: "re.Pattern[str] | None") -> bool:
+    def mostly(column: int, test: re.Pattern[str] | None) -> bool:
         cells = [cell for row in rows if (cell := _cell(row, column).removesuffix(".0e0"))]
         return 2 * sum(
             times.is_clock(each) and (not test or bool(test.search(each))) for each in cells
