@@ -102,7 +102,7 @@ def stated_seconds(path: Path) -> float:
 
 
 def _filters(stream: Any, first: Any, pixel_format: str, rate: int, size: int | None) -> Any:
-    import av
+    import av.filter
 
     graph = av.filter.Graph()
     graph.threads = 1

@@ -52,8 +52,12 @@ def die_with_parent(by: signal.Signals = signal.SIGKILL) -> None:
 def collect_garbage_less() -> None:
     """A full collection walks all of PyTorch's objects: often during imports, and at exit."""
     gc.set_threshold(5000, 10, 1000)
-    # Frozen, Triton's bindings would print a long list of leaks.
-    atexit.register(lambda: sys.modules.get("triton") or gc.freeze())
+    atexit.register(_freeze)
+
+
+def _freeze() -> None:
+    if "triton" not in sys.modules:  # Its bindings would print a long list of leaks.
+        gc.freeze()
 
 
 @contextmanager

@@ -17,7 +17,7 @@ def perturb(samples: Waveform, rng: np.random.Generator) -> Waveform:
         white = rng.standard_normal(len(samples))
         noise = white if rng.random() < 0.5 else np.convolve(white, 0.9 ** np.arange(40), "same")
         below_speech_db = rng.uniform(15, 45)
-        samples = samples + noise * (samples.std() / noise.std() * 10 ** (-below_speech_db / 20))
+        samples = samples + noise * (samples.std() / noise.std() * 10 ** (-below_speech_db / 20))  # type: ignore[assignment]
     size = fft.next_fast_len(len(samples), real=True)
     hertz = fft.rfftfreq(size, 1 / SAMPLE_RATE)
     centres = np.linspace(0, 1, _EQUALISER_BANDS) ** 2 * SAMPLE_RATE / 2

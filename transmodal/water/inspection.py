@@ -71,7 +71,7 @@ def _mirrors(series: Series) -> list[list[str]]:
         both = np.stack([each.values for each in pair])
         both = both[:, ~np.isnan(both).any(axis=0)]
         is_telling = both.shape[1] >= 10 and np.ptp(both, axis=1).all()
-        if is_telling and abs(np.corrcoef(both)[0, 1]) >= _MIRROR_CORRELATION:
+        if is_telling and abs(np.corrcoef(*both).flat[1]) >= _MIRROR_CORRELATION:
             found.append([each.name for each in pair])
     return found
 
