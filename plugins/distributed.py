@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 import torch
+from fairseq.distributed import utils
 from fairseq.distributed.legacy_distributed_data_parallel import LegacyDistributedDataParallel
 from fairseq.trainer import Trainer
 
@@ -32,7 +33,16 @@ def _reduce_in_any_layout(model: LegacyDistributedDataParallel) -> None:
         each.grad = torch.empty_like(each).copy_(each.grad)
 
 
+def _join_launcher(cfg: Any) -> None:
+    """fairseq's own divides by the number of GPUs, which may be none."""
+    cfg.distributed_init_method, cfg.distributed_no_spawn = "env://", True
+    cfg.distributed_world_size = int(os.environ["WORLD_SIZE"])
+    cfg.distributed_rank = int(os.environ["RANK"])
+    cfg.device_id = cfg.distributed_rank % max(torch.cuda.device_count(), 1)
+
+
 def repair() -> None:
+    utils._infer_torch_distributed_launch_init = _join_launcher
     Trainer.load_checkpoint = _load_on_each_process
     LegacyDistributedDataParallel.all_reduce_grads = _reduce_in_any_layout
     # fairseq spawns a process for each GPU, whose data loaders would have to pickle open shards.

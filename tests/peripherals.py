@@ -152,6 +152,9 @@ class Modem(Peripheral):
             client.connect("127.0.0.1", self._port)
         except OSError:
             return 5
+        while not client.is_connected():
+            if client.loop(0.05):
+                return 5
         self._client = client
         return 0
 

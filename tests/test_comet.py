@@ -15,7 +15,8 @@ TEXTS = {
     "ref": ["the cat sat", "the dog ran", "it rains"],
 }
 BUILD = """
-import json, pathlib, sys, pytorch_lightning, tokenizers, torch, transformers
+import functools, json, pathlib, sys, pytorch_lightning, tokenizers, torch, transformers
+functools._HashedSeq = tuple
 from comet.models import RegressionMetric
 
 folder, texts = pathlib.Path(sys.argv[1]), json.loads(sys.argv[2])

@@ -87,7 +87,8 @@ def stated_picture(path: Path) -> StatedPicture:
         with open_media(path) as container:
             stream = _picture_track(container, path)
             rate = float(stream.average_rate or stream.guessed_rate or FRAME_RATE)
-            return StatedPicture(stream.width, stream.height, rate, stream.frames)
+            codec = stream.codec_context
+        return StatedPicture(codec.width, codec.height, rate, stream.frames)
     except av.FFmpegError as error:
         raise InputError(f"{path}: is not video, or is truncated or damaged") from error
 

@@ -1,5 +1,6 @@
 """Runs in COMET's own environment, so it imports nothing of ours."""
 
+import functools
 import json
 import logging
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 def main(checkpoint: str, samples: str, scores: str) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
+    vars(functools)["_HashedSeq"] = tuple  # COMET imports it, and Python 3.14 has none.
     import torch
     from comet import load_from_checkpoint
 
