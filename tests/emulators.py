@@ -6,12 +6,10 @@ import re
 import socket
 import struct
 import subprocess
-import sys
 import threading
 import tty
 import zlib
 from contextlib import contextmanager
-from pathlib import Path
 
 from tests.broker import program, wait_for
 from tests.source_tree import ROOT
@@ -118,7 +116,7 @@ class Renode:
 
 @contextmanager
 def renode(folder):
-    home = Path(sys.prefix, "renode")  # Where tests/tools.sh puts it.
+    home = ROOT / "build" / "renode"  # Where tests/tools.sh puts it.
     emulator, image = program(str(home / "bin" / "renode")), firmware(folder)
     # Renode's own description of the chip, less the line that downloads register names.
     platform = next(home.glob("*/renode-cli/platforms/cpus/stm32f4.repl")).read_text()

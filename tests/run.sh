@@ -3,8 +3,8 @@
 set -euo pipefail
 . "$(dirname "$0")/../path.sh"
 cd "$TRANSMODAL_ROOT"
-./setup.sh dev
 tests/tools.sh &
+./setup.sh dev
 ruff check .
 ruff format --check .
 # mypy cannot follow setup.cfg's mapped folders, so it reads a copy laid out as the wheel is.

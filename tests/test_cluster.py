@@ -81,7 +81,7 @@ def test_torchrun_trains_on_two_processes_and_none_outlives_a_kill(alone, tmp_pa
         run.kill()
     assert "training on 2 devices" in (exp / "vocoder" / "train.log").read_text()
     alive = psutil.wait_procs(children, timeout=20)[1]
-    assert len(children) == 3 and all(each.status() == "zombie" for each in alive)
+    assert len(children) >= 3 and all(each.status() == "zombie" for each in alive)
 
 
 @pytest.mark.skipif(

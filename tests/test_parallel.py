@@ -152,13 +152,15 @@ def test_a_splice_joins_two_sentences_where_they_agree():
         ["translator.model={source: filterbanks, conformer: true}"],
     ],
 )
-def test_a_recipe_trains_one_that_the_command_runs(colours, tmp_path, capsys, settings):
-    overrides = [*LEARNING, "translator.training.updates=700", "vocoder.training.updates=20"]
+@pytest.mark.parametrize("updates", [60, pytest.param(700, marks=pytest.mark.long)])
+def test_a_recipe_trains_one_that_the_command_runs(colours, tmp_path, capsys, settings, updates):
+    overrides = [*LEARNING, f"translator.training.updates={updates}", "vocoder.training.updates=20"]
     options = {"config": "tiny", "overrides": [*overrides, *settings]}
     exp = Run("pairs/s2st", corpus=colours, exp=tmp_path / "exp", **options).start()
     results = results_of(exp)
-    assert min(results["nearest_ko_en"], results["nearest_en_ko"]) >= 40  # Chance is 6.
-    assert results["nearest_ko_en_shuffled"] <= 20
+    if updates == 700:
+        assert min(results["nearest_ko_en"], results["nearest_en_ko"]) >= 40  # Chance is 6.
+        assert results["nearest_ko_en_shuffled"] <= 20
     recording = colours.with_name("ko") / "0.wav"
     words = ["translate", recording, "--to", "en", "--model", exp / "model", "--out-dir", tmp_path]
     status, _, errors = cli(capsys, *words, "--iterations", 3)

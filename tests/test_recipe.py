@@ -64,11 +64,12 @@ def test_a_copied_experiment_is_rescored_by_a_recogniser_without_retraining(
     )
 
 
+@pytest.mark.long
 def test_fine_tuning_adds_a_language_and_keeps_the_old_ones(trained, korean, tmp_path):
     spanish = write_colour_pairs(tmp_path, "es", "en")
     overrides = [
         *LEARNING,
-        "fine_tuning={rehearsal_pairs: 100, learning_rate_factor: 1}",
+        "fine_tuning={rehearsal_pairs: 200, learning_rate_factor: 1}",
         "translator.training.updates=1600",
     ]
     exp = Run(

@@ -157,7 +157,7 @@ def test_the_unet_learns_to_obey_by_cross_attention_alone_and_with_a_layout(layo
         name: torch.cat([each] * 2)
         for name, each in (batch._asdict() | {"latents": latents}).items()
     }
-    train(network, 150 if layout_channels else 300, many | {"known_count": torch.zeros(8)})
+    train(network, 150 if layout_channels else 350, many | {"known_count": torch.zeros(8)})
     noise = torch.randn_like(latents)
     made = network.sample(batch, noise, latents[:, :0], 4, 2)
     assert torch.cdist(made.flatten(1), latents.flatten(1)).argmin(dim=1).tolist() == [0, 1, 2, 3]

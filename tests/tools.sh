@@ -13,7 +13,7 @@ if command -v apt-get >/dev/null && ! dpkg --status "${packages[@]}" >/dev/null 
   fi
 fi
 conda=$(command -v micromamba || command -v mamba || command -v conda || true)
-if [ -n "$conda" ] && [ ! -x "$TRANSMODAL_ENV/renode/bin/renode" ]; then
-  "$conda" create --quiet --yes --prefix "$TRANSMODAL_ENV/renode" --override-channels \
+if [ -n "$conda" ] && [ ! -x "$TRANSMODAL_ROOT/build/renode/bin/renode" ]; then
+  "$conda" create --quiet --yes --prefix "$TRANSMODAL_ROOT/build/renode" --override-channels \
     -c conda-forge renode-cli=1.16.1
 fi

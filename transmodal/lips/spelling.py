@@ -41,7 +41,9 @@ class Spelling:
             self._pieces = sentencepiece.SentencePieceProcessor(str(folder / _PIECES_FILE))
 
     def token_ids(self, text: str) -> list[int]:
-        return self.tokens.ids(text if self._pieces is None else self._pieces.encode_as_pieces(text))
+        return self.tokens.ids(
+            text if self._pieces is None else self._pieces.encode_as_pieces(text)
+        )
 
     def phoneme_ids(self, text: str) -> list[int]:
         known = self.phonemes.symbols and text

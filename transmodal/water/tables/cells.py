@@ -29,7 +29,9 @@ def _workbook(path: Path) -> list[Rows]:
     try:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+            sheets = (
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            )
             return [
                 [list(map(_as_text, row)) for row in sheet.to_python(skip_empty_area=False)]
                 for sheet in sheets
