@@ -32,6 +32,10 @@ class ShuffledBySize(FairseqDataset):
 
     size = num_tokens
 
+    def batch_by_size(self, indices: Integers, **limits: Any) -> Any:
+        """fairseq would drop a last batch that is no multiple of 8, even when it generates."""
+        return super().batch_by_size(indices, **limits | {"required_batch_size_multiple": 1})
+
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
 

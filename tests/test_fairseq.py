@@ -49,6 +49,7 @@ def test_generate_translates(trained):
         "--path",
         trained / "translator/checkpoint_last.pt",
     ]
+    words += ["--batch-size", "5", "--required-batch-size-multiple", "5"]  # One is left over.
     done = fairseq("generate", *words, "--source-lang", "ko", "--target-lang", "en", "--beam", "3")
     assert done.returncode == 0, done.stdout
     references, outputs = (
