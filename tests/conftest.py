@@ -18,7 +18,11 @@ settings.load_profile("quick")
 
 
 # About half the work. espeak's sound depends on what it said before, so the halves are fixed.
-FIRST_HALF = {"comet", "commands", "fairseq", "import", "parallel", "recipe", "vocoder_recipe"}
+# This one has all users of `survivors` and `soft_sensor`, and the other those of `trained`.
+FIRST_HALF = {
+    *("demo", "docs", "every_recipe", "stress", "firmware", "water", "water_service"),
+    *("cluster", "clusters", "lipread", "outside_plugin"),
+}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -52,7 +52,7 @@ unpaired:
     - { data: unpaired_image, path: [captioner, retriever], size: 16, keep: 0.75, weight: 0.5 }
     - { data: unpaired_text, path: [retriever, captioner], size: 24, keep: 0.5 }
 single:
-  updates: 400
+  updates: 700
   learning_rate: 0.5
   loops:
     - { data: text_only, path: [tts, asr], size: 8, keep: 0.9 }
