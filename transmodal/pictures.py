@@ -88,7 +88,7 @@ def stated_picture(path: Path) -> StatedPicture:
             stream = _picture_track(container, path)
             rate = float(stream.average_rate or stream.guessed_rate or FRAME_RATE)
             codec = stream.codec_context
-        return StatedPicture(codec.width, codec.height, rate, stream.frames)
+            return StatedPicture(codec.width, codec.height, rate, stream.frames)
     except av.FFmpegError as error:
         raise InputError(f"{path}: is not video, or is truncated or damaged") from error
 

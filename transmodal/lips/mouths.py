@@ -1,5 +1,6 @@
 """From a video to steady, level mouth crops, laid out as the published models expect them."""
 
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -109,7 +110,8 @@ def read_mouths(
     return np.stack(crops)
 
 
-def _caught[T, R](work: Callable[[T], R], item: T) -> R | InputError:
+def _caught[T, R](work: Callable[[T], R], item: T, folder: Path) -> R | InputError:
+    os.chdir(folder)  # A worker is reused, and would read relative paths where it first started.
     try:
         return work(item)
     except InputError as error:
@@ -122,5 +124,6 @@ def in_processes[T, R](
     """Map in order, with each bad item's error in its place. dlib cannot share one process."""
     from joblib import Parallel, delayed
 
+    folder = Path.cwd()
     run = Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)
-    return run(delayed(_caught)(work, item) for item in items)  # type: ignore[no-any-return]
+    return run(delayed(_caught)(work, item, folder) for item in items)  # type: ignore[no-any-return]
