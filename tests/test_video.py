@@ -154,10 +154,10 @@ def test_the_unet_learns_to_obey_by_cross_attention_alone_and_with_a_layout(layo
     (batch, latents), shape = sides(), UnetShape("", [16, 16], 1, 1, layout_channels)
     network = Denoiser(new_unet(shape, 2, 16), shape, SMALL, VOCABULARY)
     many = {
-        name: torch.cat([each] * 2)
+        name: torch.cat([each] * 4)
         for name, each in (batch._asdict() | {"latents": latents}).items()
     }
-    train(network, 150 if layout_channels else 350, many | {"known_count": torch.zeros(8)})
+    train(network, 150 if layout_channels else 300, many | {"known_count": torch.zeros(16)})
     noise = torch.randn_like(latents)
     made = network.sample(batch, noise, latents[:, :0], 4, 2)
     assert torch.cdist(made.flatten(1), latents.flatten(1)).argmin(dim=1).tolist() == [0, 1, 2, 3]
