@@ -6,6 +6,7 @@ The top-level `ratios` maps each case to the peer's time divided by ours.
 import argparse
 import importlib
 import json
+import logging
 import platform
 from pathlib import Path
 
@@ -51,6 +52,7 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], help="scale: as for the recipe")
     arguments = parser.parse_args()
     keep_freed_memory()
+    logging.basicConfig()  # Or importing fairseq would turn on every debug line.
     results = importlib.import_module(_MODULES.get(arguments.name, arguments.name)).run(arguments)
     results["machine"] = {
         "cores": cores(),

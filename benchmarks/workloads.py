@@ -53,7 +53,7 @@ def _free_port() -> int:
 def _each(paths: Sequence[Path], method: str) -> tuple[str, str]:
     """The files as arguments, and as a Python call."""
     names = list(map(str, paths))
-    return shlex.join(names), f"list(map(model.{method}, {names}))"
+    return shlex.join(names), f"model.{method}_all({names})"
 
 
 class Workloads:

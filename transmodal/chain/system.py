@@ -82,10 +82,16 @@ class Chain:
         return torch.tensor(read_picture(picture, self.about.image_size))
 
     def transcribe(self, audio: str | os.PathLike[str] | Waveform) -> str:
-        return next(self.written("asr", [self.heard(audio)]))
+        return self.transcribe_all([audio])[0]
+
+    def transcribe_all(self, recordings: Iterable[str | os.PathLike[str] | Waveform]) -> list[str]:
+        return list(self.written("asr", map(self.heard, recordings)))
 
     def caption(self, picture: Picture) -> str:
-        return next(self.written("captioner", [self.seen(picture)]))
+        return self.caption_all([picture])[0]
+
+    def caption_all(self, pictures: Iterable[Picture]) -> list[str]:
+        return list(self.written("captioner", map(self.seen, pictures)))
 
     def _text(self, text: str) -> str:
         if not 0 < len(cleaned := normalise(text, self.about.language)) <= MOST_CHARACTERS:
