@@ -58,6 +58,8 @@ def then_gelu(layer: nn.Linear, x: Tensor) -> Tensor:
 
 def pack(module: nn.Module) -> None:
     """Speed up the linear layers below `module`, whose weights must not change afterwards."""
-    for layer in module.modules() if torch.backends.mkldnn.is_available() else ():
+    # With only AVX2, PyTorch's plain layers are a tenth faster.
+    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    for layer in module.modules() if is_wide and torch.backends.mkldnn.is_available() else ():
         if type(layer) is nn.Linear:
             layer.__class__ = _PackedLinear
