@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
 from tests.helpers import speak
+from transmodal import hub
 from transmodal.errors import InputError
 from transmodal.local.phrasebook import write_sentences
 from transmodal.nn.spectra import mel_filters, track_pitch
@@ -58,7 +59,7 @@ def test_pitch_of_a_sawtooth(hertz):
 def test_whisper_encoder_matches_transformers(speech):
     # Silent ends, because transformers reflects the waveform there and we pad it with zeros.
     name, samples = "openai/whisper-tiny", np.pad(np.resize(speech, 29 * 16000), 8000)
-    theirs = transformers.WhisperModel.from_pretrained(name).encoder
+    theirs = hub.pretrained(transformers.WhisperModel, name).encoder
     inputs = transformers.WhisperFeatureExtractor()(
         samples, sampling_rate=16000, return_tensors="pt"
     )

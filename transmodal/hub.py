@@ -7,8 +7,15 @@ from typing import Any
 from transmodal.errors import InputError
 from transmodal.files import read_json
 
+# Users of mirrors set timeouts of years, and the hub's HTTP client overflows above 24 days.
+_LONGEST_WAIT_SECONDS = 24 * 3600
+
 
 def _fetched[T](name: str, fetch: Callable[..., T], **options: Any) -> T:
+    from huggingface_hub import constants
+
+    for timeout in ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"):
+        setattr(constants, timeout, min(getattr(constants, timeout), _LONGEST_WAIT_SECONDS))
     try:
         return fetch(name, **options)
     except Exception as error:  # The hub client raises its HTTP library's own errors too.
