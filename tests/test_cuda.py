@@ -62,4 +62,5 @@ def test_it_trains_on_a_gpu_and_answers_as_on_the_cpu(recipe, tmp_path, colour_c
         systems = [transmodal.load(exp / "model", device=each, **exact) for each in ("cuda", "cpu")]
         answers = [ANSWERS[recipe](each, colour_clips.with_name("c0.mkv")) for each in systems]
         for found, expected in zip(*answers, strict=True):
-            assert found == pytest.approx(expected, rel=0.02, abs=0.002)
+            is_text = isinstance(expected, str)
+            assert found == (expected if is_text else pytest.approx(expected, rel=0.02, abs=0.002))
