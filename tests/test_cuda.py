@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 def _speech(system, clip):
     recording = system.units(speak("빨강 파랑 초록", "ko"))
-    return [recording.segments[0].units.tolist(), abs(system.speak(recording)).mean()]
+    return [recording.segments[0].units, abs(system.speak(recording)).mean()]
 
 
 def _translation(system, clip):
