@@ -1,17 +1,21 @@
 """With a GPU: each recipe trains on it, and its bundle answers there as on the CPU."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 import torch
 
 import transmodal
-from tests.helpers import speak
+from tests import helpers
 from tests.survivors import RECIPES
 from transmodal.local.plant import simulate
 from transmodal.running import Run
 from transmodal.water.tables.writing import write_series
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+# espeak never says a phrase the same way twice, and both devices must hear the same sound.
+speak = cache(helpers.speak)
 
 
 def _speech(system, clip):
