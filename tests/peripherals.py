@@ -22,9 +22,12 @@ class Peripheral(threading.Thread):
     def run(self):
         with contextlib.suppress(OSError):  # The emulator has ended.
             while self._is_wanted:
-                if select.select([self.line], [], [], 0.05)[0]:
-                    self.pending += os.read(self.line, 4096)
+                self._listen()
                 self.step()
+
+    def _listen(self):
+        if select.select([self.line], [], [], 0.05)[0]:
+            self.pending += os.read(self.line, 4096)
 
     def __enter__(self):
         self.start()
@@ -139,8 +142,10 @@ class Modem(Peripheral):
             self._awaited = publishing[1], publishing[2], int(publishing[3])
             os.write(self.line, b"\r\n> ")
             if self.on_prompt:
-                action, self.on_prompt = self.on_prompt, None
-                action()
+                action, self.on_prompt = threading.Thread(target=self.on_prompt), None
+                action.start()
+                while action.is_alive():  # One payload fills QEMU's line, and then it obeys no one.
+                    self._listen()
         else:
             self._say("ERROR")
 
