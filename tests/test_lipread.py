@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -109,7 +110,10 @@ def test_the_command_reads_each_clip_and_reports_bad_ones(learned, tmp_path, cap
         assert (
             cli(capsys, "lipread", first, *models, "--fusion", fusion)[1] == "first\ttan red gold\n"
         )
-    assert "beam must be" in cli(capsys, "lipread", first, "--model", moved, "--beam", 0)[2][0]
+    # As a program of its own, which kills its workers and shows whatever they leave behind.
+    command = ["transmodal", "lipread", first, second, "--model", moved, "--beam", "0"]
+    (error,) = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    assert "beam must be" in error
 
 
 def test_a_long_video_becomes_timed_subtitles(learned, tmp_path, capsys):

@@ -7,6 +7,7 @@ import os
 import platform
 import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +18,8 @@ from transmodal.errors import InputError
 
 if TYPE_CHECKING:
     import torch
+
+_BAR_LOCK = threading.RLock()
 
 
 def cores() -> int:
@@ -79,6 +82,7 @@ def progress[T](items: Iterable[T] | None, title: str, total: int | None = None)
     """A bar on standard error that appears once work has lasted two seconds."""
     from tqdm import tqdm
 
+    tqdm.set_lock(_BAR_LOCK)  # Its own is a semaphore, which a killed worker would leak.
     interval = 0.2 if sys.stderr.isatty() else 20
     return tqdm(items, title, total, delay=2, mininterval=interval, maxinterval=60, leave=False)
 
