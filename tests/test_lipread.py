@@ -111,7 +111,7 @@ def test_the_command_reads_each_clip_and_reports_bad_ones(learned, tmp_path, cap
             cli(capsys, "lipread", first, *models, "--fusion", fusion)[1] == "first\ttan red gold\n"
         )
     # As a program of its own, which kills its workers and shows whatever they leave behind.
-    command = ["transmodal", "lipread", first, second, "--model", moved, "--beam", "0"]
+    command = ["transmodal", "lipread", *[wall] * 6, "--model", moved, "--beam", "0"]
     (error,) = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
     assert "beam must be" in error
 
